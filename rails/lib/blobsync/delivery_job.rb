@@ -17,6 +17,14 @@ module Blobsync
     # About two days in all. The last failure is raised to the queue, which keeps the job by its own rules.
     retry_on Unavailable, attempts: 300, wait: ->(executions) { [2**executions, 600].min * rand(0.85..1.15) }
 
+    # Active Job logs a queue's error, and a database's can quote the statement with the argument in it.
+    around_enqueue do |job, enqueue|
+      enqueue.call
+      raise job.enqueue_error if job.try(:enqueue_error)
+    rescue StandardError => e
+      raise Error, "the queue raised #{e.class}", cause: nil
+    end
+
     def perform(json)
       raise Unavailable, "BLOBSYNC_URL is not set in the process that runs jobs" unless Blobsync.delivery
 

@@ -24,7 +24,7 @@ module Blobsync
 
         database = Database.current
         query = database.latest(synced.where(id: ids)).select(*COLUMNS, Arel.sql(database.clock))
-        database.select(query.to_sql).map { |values| Row.new(*values) }
+        database.select(query.to_sql).map { |values| decoded(Row.new(*values)) }
       end
 
       # Yields the rows in batches, each after its locks are released.
@@ -40,6 +40,14 @@ module Blobsync
       end
 
       private
+
+      # An app may store these encrypted.
+      def decoded(row)
+        %w[key filename content_type].each do |column|
+          row[column] = ActiveStorage::Blob.type_for_attribute(column).deserialize(row[column])
+        end
+        row
+      end
 
       def lock_and_read(ids, wait:)
         blobs = ActiveStorage::Blob

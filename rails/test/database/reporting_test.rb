@@ -14,6 +14,22 @@ class ReportingTest < RecordedCase
     assert_match(/\A\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z\z/, sent("changed_at").first)
   end
 
+  # Stands in for `encrypts`, which Rails 6.1 lacks, and which also works through the attribute's type.
+  class Reversed < ActiveModel::Type::String
+    def deserialize(value) = value&.reverse
+  end
+
+  test "a column that is stored encoded is sent as the app reads it" do
+    blob = create_blob
+    blob.update_columns(filename: "fdp.troper")
+    types = ActiveStorage::Blob.attribute_types
+    ActiveStorage::Blob.stub(:type_for_attribute, ->(name) { name == "filename" ? Reversed.new : types[name] }) do
+      Blobsync.sync(blob)
+    end
+
+    assert_equal ["report.pdf"], sent("filename")
+  end
+
   test "only the type, the name and the metadata cause a send" do
     blob = create_blob
     blob.update!(byte_size: 2)

@@ -91,6 +91,20 @@ class DeliveryTest < RecordedCase
     assert_equal [blob.key], failures.first[:blobs].pluck(:key)
   end
 
+  test "a queue's error that quotes the job reaches no log and no subscriber" do
+    configure(url: unreachable_url)
+    blob = create_blob(metadata: SECRET)
+    start = File.size(ENV.fetch("APP_LOG"))
+    quoting = ->(job, *) { raise IOError, "cannot insert #{job.arguments}" }
+    published = ActiveJob::Base.queue_adapter.stub(:enqueue_at, quoting) do
+      events(/\A(failure\.blobsync|enqueue_at\.active_job)\z/) { blob.update!(filename: "b.txt") }
+    end
+    errors = published.filter_map { _1[:error] || _1[:exception_object] }.map(&:full_message)
+
+    assert_equal 2, errors.grep(/the queue raised IOError/).size
+    assert_no_match(/a-custom-value/, errors.join + File.read(ENV.fetch("APP_LOG"), nil, start))
+  end
+
   test "a subscriber that raises does not fail the update" do
     ActiveSupport::Notifications.subscribed(->(*) { raise IOError }, /\.blobsync\z/) do
       RECORDER.answer { [422, {}] }
