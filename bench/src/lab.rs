@@ -2,6 +2,7 @@
 
 use crate::stand_ins::aws::Aws;
 use crate::stand_ins::lambda::Function;
+use crate::stand_ins::latency::{Latency, slow_down};
 use crate::stand_ins::{dynamodb, tls};
 use crate::workload::{Blob, Custom};
 use blobsync::change::Change;
@@ -18,7 +19,7 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 pub const BUCKET: &str = "bench";
 const SERVICES: (&str, &str) = ("BLOBSYNC_SERVICES", "google=bench");
@@ -38,33 +39,13 @@ pub struct Places {
     pub scratch: PathBuf,
 }
 
-/// In milliseconds.
-#[derive(Clone, Copy)]
-pub struct Latency {
-    pub aws: u64,
-    pub get: u64,
-    pub patch: u64,
-}
-
-impl Latency {
-    pub const NONE: Self = Self {
-        aws: 0,
-        get: 0,
-        patch: 0,
-    };
-    pub const TYPICAL: Self = Self {
-        aws: 5,
-        get: 30,
-        patch: 60,
-    };
-}
-
 pub struct Lab {
     pub places: Places,
     pub aws: Aws,
     pub google: Google,
     aws_url: String,
     pub google_url: String,
+    latency: Arc<Mutex<Latency>>,
     dice: fastrand::Rng,
 }
 
@@ -72,12 +53,15 @@ impl Lab {
     pub fn start(places: Places) -> io::Result<Self> {
         let (aws, google) = (Aws::default(), Google::start(&[BUCKET]));
         google.trust_aws_key(AWS_KEY, AWS_SECRET);
+        let latency = Arc::default();
+        let storage = slow_down(google.gcs.routes(), Arc::clone(&latency));
         Ok(Self {
             aws_url: tls::serve(aws.routes(), &places.scratch)?,
-            google_url: tls::serve(google.gcs.routes(), &places.scratch)?,
+            google_url: tls::serve(storage, &places.scratch)?,
             places,
             aws,
             google,
+            latency,
             dice: fastrand::Rng::with_seed(1),
         })
     }
@@ -85,15 +69,12 @@ impl Lab {
     /// Empties the table, the queues, the bucket and the counts, and ends every fault.
     pub fn reset(&self, latency: Latency) {
         drop(std::mem::take(&mut *self.aws.lock()));
-        self.aws.lock().latency = Duration::from_millis(latency.aws);
+        self.aws.lock().latency = latency.aws;
+        *self.latency.lock().expect("no holder of the lock panicked") = latency;
         let gcs = &self.google.gcs;
         gcs.with_bucket(BUCKET, |bucket| *bucket = Bucket::default());
         gcs.heal();
         gcs.forget_calls();
-        gcs.configure(|behaviour| {
-            behaviour.get_latency_ms = latency.get;
-            behaviour.patch_latency_ms = latency.patch;
-        });
     }
 
     pub fn new_blobs(&mut self, count: usize, custom: Custom) -> Vec<Blob> {

@@ -54,6 +54,15 @@ impl Blob {
         Fields::of_type("binary/octet-stream")
     }
 
+    /// The right keys, with the wrong values.
+    pub fn outdated(&self) -> Fields {
+        let keys = self.custom().into_keys();
+        Fields {
+            metadata: keys.map(|key| (key, "0".to_owned())).collect(),
+            ..Self::uploaded()
+        }
+    }
+
     /// Spelt out here, so that blobsync's policy does not mark its own work.
     pub fn synced(&self) -> Fields {
         let (_, _, served_type, is_download) = KINDS[self.kind];

@@ -1,9 +1,10 @@
-//! The worker alone, on batches of many shapes. Each shape has a process of its own.
+//! The worker alone, on batches of many shapes. Each shape is timed in a process of its own.
 
 use super::{BATCH, deliver};
-use crate::lab::{Lab, Latency};
+use crate::lab::{BUCKET, Lab};
 use crate::report::{Report, ms, per};
 use crate::stand_ins::lambda::Function;
+use crate::stand_ins::latency::Latency;
 use crate::stand_ins::sqs;
 use crate::workload::Custom;
 use blobsync::record::State;
@@ -16,19 +17,26 @@ enum Shape {
     /// This many blobs from the live queue.
     Live(usize),
     Bulk(Custom),
+    /// The object holds every key already, with another value.
+    Replacing(Custom),
     BulkAtDefaultRate,
     AllOneBlob,
     AllFailing,
 }
 
 /// A name, the shape, and how many batches follow the first.
-const SHAPES: [(&str, Shape, usize); 8] = [
+const SHAPES: [(&str, Shape, usize); 9] = [
     ("of_1", Shape::Live(1), 41),
     ("of_10", Shape::Live(10), 21),
     ("of_100", Shape::Bulk(Custom::OneKey), 21),
     ("of_100_at_default_rate", Shape::BulkAtDefaultRate, 3),
     ("of_100_with_8_kib", Shape::Bulk(Custom::Full), 11),
     ("of_100_with_2704_keys", Shape::Bulk(Custom::Dense), 5),
+    (
+        "of_100_replacing_2704_keys",
+        Shape::Replacing(Custom::Dense),
+        5,
+    ),
     ("of_100_for_one_blob", Shape::AllOneBlob, 11),
     ("of_100_failing", Shape::AllFailing, 11),
 ];
@@ -36,7 +44,7 @@ const SHAPES: [(&str, Shape, usize); 8] = [
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
     let latency = Latency::TYPICAL;
     // Read, GET, claim, PATCH and mark.
-    let critical_path = Duration::from_millis(3 * latency.aws + latency.get + latency.patch);
+    let critical_path = 3 * latency.aws + latency.get + latency.patch;
     let mut peak_mib = 0.0;
     for (name, shape, batches) in SHAPES {
         lab.reset(latency);
@@ -72,7 +80,22 @@ pub async fn measure(lab: &mut Lab, report: &mut Report) {
         report.add(format!("batch.{name}.peak_mib"), worker.process.peak_mib());
         peak_mib = worker.process.peak_mib().max(peak_mib);
     }
-    report.add("worker_peak_mib", peak_mib);
+    let mixed = peak_over_every_shape(lab).await;
+    report.add("batch.of_every_shape.peak_mib", mixed);
+    report.add("worker_peak_mib", mixed.max(peak_mib));
+}
+
+/// One process keeps the connections and the freed memory of each shape for the next.
+async fn peak_over_every_shape(lab: &mut Lab) -> f64 {
+    lab.reset(Latency::TYPICAL);
+    let mut worker = lab.function("sync-worker").await;
+    let shapes = SHAPES.map(|(_, shape, _)| shape);
+    for shape in shapes.repeat(2) {
+        if shape != Shape::AllFailing {
+            shape.run(lab, &mut worker).await;
+        }
+    }
+    worker.process.peak_mib()
 }
 
 impl Shape {
@@ -80,10 +103,15 @@ impl Shape {
         let (queue, count, custom) = match self {
             Self::Live(count) => ("live", count, Custom::OneKey),
             Self::AllOneBlob => ("bulk", 1, Custom::OneKey),
-            Self::Bulk(custom) => ("bulk", BATCH, custom),
+            Self::Bulk(custom) | Self::Replacing(custom) => ("bulk", BATCH, custom),
             _ => ("bulk", BATCH, Custom::OneKey),
         };
         let blobs = lab.upload(count, custom);
+        if let Self::Replacing(_) = self {
+            for blob in &blobs {
+                lab.google.gcs.put(BUCKET, &blob.key, blob.outdated());
+            }
+        }
         let mut messages = lab.record(&blobs, Timestamp::now());
         if self == Self::AllOneBlob {
             messages.resize(BATCH, messages[0].clone());

@@ -1,10 +1,11 @@
 //! From the start of a process to the reply to its first event, with no added latency.
 
 use super::{deliver, post};
-use crate::lab::{Lab, Latency};
+use crate::lab::Lab;
 use crate::peers;
 use crate::report::{Report, ms};
 use crate::stand_ins::lambda::Function;
+use crate::stand_ins::latency::Latency;
 use crate::workload::Custom;
 use blobsync::record::State;
 use jiff::Timestamp;

@@ -1,9 +1,10 @@
 //! The `blobsync` command: `audit` beside a Python script, then `import` and `status`.
 
-use crate::lab::{BUCKET, Lab, Latency};
+use crate::lab::{BUCKET, Lab};
 use crate::process::{Finished, Process};
 use crate::report::Report;
 use crate::stand_ins::lambda::Function;
+use crate::stand_ins::latency::Latency;
 use crate::stand_ins::{gateway, tls};
 use crate::workload::{Blob, Custom};
 use blobsync::record::State;
@@ -17,7 +18,6 @@ use std::process::Command;
 
 const EXPORT: &str = "export.csv";
 const OUTPUT: &str = "output";
-const PAGE_MS: u64 = 100;
 /// One object in this many has drifted.
 const DRIFT: usize = 100;
 /// Enough for the script to be held back by its core alone.
@@ -150,8 +150,7 @@ fn add(report: &mut Report, name: &str, finished: &Finished) {
 
 /// Writes the export too, and gives the keys of the objects that have drifted.
 fn fill_bucket(lab: &mut Lab, count: usize, prefix: &str) -> io::Result<BTreeSet<String>> {
-    lab.reset(Latency::TYPICAL);
-    (lab.google.gcs).configure(|behaviour| behaviour.list_latency_ms = PAGE_MS);
+    lab.reset(Latency::LISTING);
     let mut blobs = lab.new_blobs(count, Custom::OneKey);
     for blob in &mut blobs {
         blob.key.insert_str(0, prefix);

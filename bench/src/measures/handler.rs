@@ -1,8 +1,10 @@
 //! What a caller waits for: `POST /changes` on a warm handler.
 
 use super::{ROUNDS, post};
-use crate::lab::{Lab, Latency};
+use crate::lab::Lab;
 use crate::report::{Report, ms, per, percentile};
+use crate::stand_ins::lambda::Reply;
+use crate::stand_ins::latency::Latency;
 use crate::workload::{Blob, Custom};
 use blobsync::record::State;
 use serde_json::Value;
@@ -13,9 +15,16 @@ const BLOBS: usize = 150;
 const ARRAYS: usize = 7;
 
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
+    // Otherwise the time that the stand-ins' core takes to wake would count as the handler's.
+    let keep_awake = tokio::spawn(async {
+        loop {
+            tokio::task::yield_now().await;
+        }
+    });
     for _ in 0..ROUNDS {
         single_changes(lab, report).await;
     }
+    keep_awake.abort();
     let shapes = [
         ("500_changes", 500, 500, Custom::OneKey),
         ("500_changes_to_one_blob", 500, 1, Custom::OneKey),
@@ -47,28 +56,42 @@ pub async fn measure(lab: &mut Lab, report: &mut Report) {
     }
 }
 
+/// The handler and its floor take turns, change by change, so that both meet the same noise.
 async fn single_changes(lab: &mut Lab, report: &mut Report) {
     lab.reset(Latency::TYPICAL);
     let blobs = lab.new_blobs(1 + BLOBS, Custom::OneKey);
     let mut handler = lab.function("update-handler").await;
+    let mut floor = lab.function("bare-calls").await;
     post(&mut handler, &blobs[0].change()).await;
+    floor.invoke("1".into()).await;
     let cpu_before = handler.process.cpu();
-    let mut beyond_calls = Vec::new();
+    let (mut ours, mut floors) = (Vec::new(), Vec::new());
     for blob in &blobs[1..] {
-        for name in ["handler.new_blob.ms", "handler.known_blob.ms"] {
-            take(&mut lab.aws.lock().time_in_calls);
-            let took = post(&mut handler, &blob.change()).await.took;
-            // One change's calls never overlap, so their sum is the time spent waiting for AWS.
-            let beyond = took.checked_sub(lab.aws.lock().time_in_calls);
-            beyond_calls.push(ms(beyond.expect("the calls do not overlap")));
-            report.add(name, ms(took));
+        for (name, calls) in [("handler.new_blob.ms", 2), ("handler.known_blob.ms", 3)] {
+            let (took, beyond) = beyond_calls(lab, post(&mut handler, &blob.change())).await;
+            report.add(name, took);
+            ours.push(beyond);
+            floors.push(beyond_calls(lab, floor.invoke(calls.to_string())).await.1);
         }
     }
     lab.check_records(&blobs, State::Pending);
     assert_eq!(lab.aws.lock().queues.sent.len(), 1 + 2 * BLOBS);
     let cpu = handler.process.cpu().saturating_sub(cpu_before);
     report.add("handler.one_change.cpu_ms", per(ms(cpu), 2 * BLOBS));
-    let [median, p99] = [50, 99].map(|percent| percentile(&beyond_calls, percent));
-    report.add("handler.median_over_its_calls_ms", median);
-    report.add("handler_p99_over_its_calls_ms", p99);
+    for (name, samples, percent) in [
+        ("handler.floor.median_over_its_calls_ms", &floors, 50),
+        ("handler.floor.p99_over_its_calls_ms", &floors, 99),
+        ("handler.median_over_its_calls_ms", &ours, 50),
+        ("handler_p99_over_its_calls_ms", &ours, 99),
+    ] {
+        report.add(name, percentile(samples, percent));
+    }
+}
+
+/// The whole time and the part outside calls, which never overlap for one change.
+async fn beyond_calls(lab: &Lab, invocation: impl Future<Output = Reply>) -> (f64, f64) {
+    take(&mut lab.aws.lock().time_in_calls);
+    let took = invocation.await.took;
+    let beyond = took.checked_sub(lab.aws.lock().time_in_calls);
+    (ms(took), ms(beyond.expect("the calls do not overlap")))
 }

@@ -1,9 +1,10 @@
 //! The calls that one change costs, from the handler through the worker.
 
 use super::{BATCH, deliver, post};
-use crate::lab::{Lab, Latency};
+use crate::lab::Lab;
 use crate::report::{Report, per};
 use crate::stand_ins::lambda::Function;
+use crate::stand_ins::latency::Latency;
 use crate::workload::{Blob, Custom};
 use blobsync::record::State;
 use blobsync_tests::gcs::Method;

@@ -1,10 +1,11 @@
 //! The worker beside its peers, all warm: CPU for each blob, blobs a second and memory.
 
 use super::{BATCH, ROUNDS, deliver};
-use crate::lab::{Lab, Latency};
+use crate::lab::Lab;
 use crate::peers::{self, Sidekiq};
 use crate::report::{Report, ms, per};
 use crate::stand_ins::lambda::Function;
+use crate::stand_ins::latency::Latency;
 use crate::workload::Custom;
 use blobsync::record::State;
 use blobsync_tests::gcs::Method;

@@ -1,7 +1,8 @@
 //! One run of the sweeper over an empty table, a full one, and one whose messages were all lost.
 
-use crate::lab::{Lab, Latency};
+use crate::lab::Lab;
 use crate::report::{Report, ms, number};
+use crate::stand_ins::latency::Latency;
 use crate::workload::Custom;
 use jiff::Timestamp;
 use std::collections::HashSet;

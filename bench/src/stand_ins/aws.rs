@@ -1,6 +1,7 @@
 //! One endpoint for DynamoDB and SQS, which delays, counts and times each call.
 
 use super::dynamodb::Table;
+use super::latency::hold_until;
 use super::sqs::Queues;
 use axum::Router;
 use axum::body::Bytes;
@@ -41,27 +42,30 @@ impl Aws {
     }
 }
 
+impl Services {
+    fn perform(&mut self, operation: &str, body: &[u8]) -> Answer {
+        *self.calls.entry(operation.to_owned()).or_default() += 1;
+        match operation {
+            "GetItem" => self.table.get_item(body),
+            "BatchGetItem" => self.table.batch_get_item(body),
+            "PutItem" => self.table.put_item(body),
+            "Query" => self.table.query(body),
+            "SendMessageBatch" => self.queues.send_message_batch(body),
+            "ChangeMessageVisibilityBatch" => Queues::change_message_visibility_batch(body),
+            "GetQueueAttributes" => Ok(Ok(Queues::attributes())),
+            _ => panic!("the stand-in has no {operation}"),
+        }
+    }
+}
+
 async fn answer(State(aws): State<Aws>, headers: HeaderMap, body: Bytes) -> impl IntoResponse {
     let arrived = Instant::now();
-    let latency = aws.lock().latency;
-    if !latency.is_zero() {
-        tokio::time::sleep(latency).await;
-    }
     let target = headers["x-amz-target"].to_str().expect("ASCII");
     let (_, operation) = target.split_once('.').expect("SERVICE.OPERATION");
-    let mut services = aws.lock();
-    let answer = match operation {
-        "GetItem" => services.table.get_item(&body),
-        "BatchGetItem" => services.table.batch_get_item(&body),
-        "PutItem" => services.table.put_item(&body),
-        "Query" => services.table.query(&body),
-        "SendMessageBatch" => services.queues.send_message_batch(&body),
-        "ChangeMessageVisibilityBatch" => Queues::change_message_visibility_batch(&body),
-        "GetQueueAttributes" => Ok(Ok(Queues::attributes())),
-        _ => panic!("the stand-in has no {operation}"),
-    };
-    *services.calls.entry(operation.to_owned()).or_default() += 1;
-    services.time_in_calls += arrived.elapsed();
+    let answer = aws.lock().perform(operation, &body);
+    let latency = aws.lock().latency;
+    hold_until(arrived + latency).await;
+    aws.lock().time_in_calls += arrived.elapsed();
     let (status, body) = match answer.expect("a well-formed request") {
         Ok(result) => (StatusCode::OK, result),
         Err(error) => (StatusCode::BAD_REQUEST, error),

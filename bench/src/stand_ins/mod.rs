@@ -6,5 +6,6 @@ pub mod aws;
 pub mod dynamodb;
 pub mod gateway;
 pub mod lambda;
+pub mod latency;
 pub mod sqs;
 pub mod tls;
