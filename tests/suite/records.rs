@@ -205,3 +205,26 @@ fn a_pending_blob_has_the_highest_priority_of_its_unsynced_changes() {
     blob.send(&bulk);
     assert_eq!(blob.record.priority(), Priority::Bulk);
 }
+
+#[test]
+fn keep_custom_leaves_the_keys_the_removals_and_the_fault_as_they_are() {
+    let keep = json!({"keep_custom": true, "filename": "b.png"});
+    let mut blob = Blob::new();
+    blob.send(&custom(&json!({"kept": 1, "dropped": null})));
+    assert_eq!(blob.send(&keep), Queued);
+    let desired = json!(blob.record.desired);
+    assert_eq!(desired["filename"], "b.png");
+    assert_eq!(desired["custom"], json!({"kept": "1"}));
+    assert_eq!(blob.removals(), json!(["dropped"]));
+    blob.sync();
+    assert_eq!(blob.send(&keep), Unchanged);
+
+    blob.send(&custom(&json!("text")));
+    assert_eq!(blob.accept(&keep).warning, Some(CustomFault::NotAnObject));
+}
+
+#[test]
+fn keep_custom_with_metadata_is_refused() {
+    let both = r#"{"key":"k","filename":"f","content_type":null,"keep_custom":true,"metadata":{}}"#;
+    assert_eq!(parse(both).unwrap_err().field.unwrap(), "keep_custom");
+}

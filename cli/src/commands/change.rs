@@ -122,7 +122,8 @@ async fn send(
         let status =
             followed.with_context(|| format!("{blob} is still pending after {limit:?}"))??;
         verdict = verdict.max(super::blob::verdict(status.state));
-        if !output.wants_json {
+        let is_news = name(status.state) != receipt.outcome.as_str();
+        if !output.wants_json && is_news {
             let why = status
                 .last_error
                 .as_ref()

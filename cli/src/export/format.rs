@@ -38,8 +38,7 @@ pub fn detect(input: Box<dyn Read>, columns: &[String]) -> Result<Records> {
     match (start.first(), second) {
         (None, _) => bail!("it is empty"),
         (Some(b'{'), _) if !matches!(after_first.first(), Some(b'\r' | b'\n')) => {
-            let mut lines = Lines::new(input, terminator);
-            Ok(records(move || json::read_line(&mut lines)))
+            json_lines(Lines::new(input, terminator))
         }
         (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']') | None) => {
             let mut elements = Elements::new(input);
@@ -53,13 +52,31 @@ fn records(mut read: impl FnMut() -> io::Result<Option<Record>> + 'static) -> Re
     Box::new(iter::from_fn(move || read().transpose()))
 }
 
-fn delimited(mut lines: Lines, columns: &[String]) -> Result<Records> {
+fn first_lines(lines: &mut Lines) -> io::Result<Vec<Line>> {
     let mut first_lines = Vec::new();
     while first_lines.len() < LINES_TO_SEARCH
         && let Some(line) = lines.read()?
     {
         first_lines.push(line);
     }
+    Ok(first_lines)
+}
+
+/// `COPY` and `mysql -B` double each backslash, which breaks the quotes in the text of `metadata`.
+fn json_lines(mut lines: Lines) -> Result<Records> {
+    let first_lines = first_lines(&mut lines)?;
+    let is_escaped = first_lines.iter().any(|line| is_escaped_json(&line.bytes));
+    lines.put_back(first_lines.into_iter());
+    Ok(records(move || json::read_line(&mut lines, is_escaped)))
+}
+
+fn is_escaped_json(text: &[u8]) -> bool {
+    let is_json = |text: &[u8]| serde_json::from_slice::<&RawValue>(text).is_ok();
+    !is_json(text) && is_json(&escaped::unescape(text))
+}
+
+fn delimited(mut lines: Lines, columns: &[String]) -> Result<Records> {
+    let mut first_lines = first_lines(&mut lines)?;
     let (header, delimiter, rows_begin) = if columns.is_empty() {
         find_header(&first_lines)?
     } else {
@@ -136,12 +153,9 @@ fn is_quoted(lines: &[Line], header: &Header) -> bool {
 /// A spreadsheet that opens a database's text adds its quotes, and leaves the escapes as they are.
 /// The file name is no evidence of that, since an uploader chooses it.
 fn keeps_escapes(lines: &[Line], header: &Header, delimiter: u8) -> bool {
-    let is_json = |text: &[u8]| serde_json::from_slice::<&RawValue>(text).is_ok();
     let is_evidence = |(place, cell): (usize, Vec<u8>)| {
         (delimiter == b'\t' && place != header.filename && cell == b"\\N")
-            || (Some(place) == header.metadata
-                && !is_json(&cell)
-                && is_json(&escaped::unescape(&cell)))
+            || (Some(place) == header.metadata && is_escaped_json(&cell))
     };
     let rows = lines.iter().map(|line| Quoted::split(line, delimiter));
     rows.filter(|cells| cells.len() == header.width)

@@ -1,15 +1,22 @@
 //! JSON Lines, and rows laid out freely, as in an array that may be larger than memory.
 
+use super::escaped;
 use super::lines::Lines;
 use super::record::{Cells, MAX_ROW_BYTES, Record, TOO_LONG};
 use std::io::{self, BufRead};
 
-pub fn read_line(lines: &mut Lines) -> io::Result<Option<Record>> {
+/// With `is_escaped`, each line is a cell of a database's text format.
+pub fn read_line(lines: &mut Lines, is_escaped: bool) -> io::Result<Option<Record>> {
     while let Some(line) = lines.read()? {
-        if !line.bytes.trim_ascii().is_empty() {
-            let (line, cells) = (line.number, cells(&line.bytes));
-            return Ok(Some(Record { line, cells }));
-        }
+        let cells = if line.bytes.trim_ascii().is_empty() {
+            continue;
+        } else if is_escaped && !line.is_too_long() {
+            cells(&escaped::unescape(&line.bytes))
+        } else {
+            cells(&line.bytes)
+        };
+        let line = line.number;
+        return Ok(Some(Record { line, cells }));
     }
     Ok(None)
 }

@@ -23,15 +23,12 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::mem::replace;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// How many of the services that are not configured are named in the summary.
 const SERVICES_TO_NAME: usize = 5;
-const NO_METADATA: &str = "warning: there is no `metadata` column. Submitting a row without one \
-    removes the custom keys that earlier changes set";
 
 #[derive(clap::Args)]
 pub struct ExportArgs {
@@ -124,7 +121,6 @@ pub struct Export {
     size: Option<u64>,
     bytes_read: Arc<AtomicU64>,
     progress: ProgressBar,
-    has_told_of_metadata: bool,
 }
 
 impl Export {
@@ -145,7 +141,6 @@ impl Export {
             records: format::detect(input, &args.columns).with_context(|| name.clone())?,
             progress: progress("Rows", size),
             counts: Counts::default(),
-            has_told_of_metadata: false,
             name,
             terms,
             size,
@@ -169,12 +164,7 @@ impl Export {
                     }
                     continue;
                 }
-                Ok(cells) => {
-                    if cells.metadata.is_none() && !replace(&mut self.has_told_of_metadata, true) {
-                        report(NO_METADATA.to_owned());
-                    }
-                    self.terms.row(&cells)
-                }
+                Ok(cells) => self.terms.row(&cells),
                 Err(problem) => Err(problem),
             };
             match row {
@@ -183,7 +173,7 @@ impl Export {
                         && let Err(fault) = put.custom
                     {
                         self.counts.invalid_custom += 1;
-                        report(format!("{fault}; the custom keys are left as they are"));
+                        report(format!("{fault}, so none of it will be taken"));
                     }
                     return Ok(Some(row));
                 }

@@ -47,6 +47,8 @@ struct Document<'a> {
     filename: &'a str,
     content_type: Option<&'a str>,
     metadata: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    keep_custom: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     cache_control: Option<&'a str>,
     changed_at: &'a str,
@@ -90,6 +92,7 @@ impl Terms {
             filename: &cells.filename,
             content_type: given(cells.content_type.as_deref()),
             metadata: cells.metadata.as_deref().filter(|it| it.get() != "\"\""),
+            keep_custom: cells.metadata.is_none(),
             cache_control: self.cache_control.as_deref(),
             changed_at: given(cells.changed_at.as_deref()).unwrap_or(&self.as_of),
             priority: Priority::Bulk,

@@ -106,6 +106,9 @@ fn in_every_format(rows: &[Row]) -> Vec<Vec<u8>> {
     let tabs = format!("\u{feff}{}", delimited(rows, "\t", "\r\n", quoted));
     let mut files: Vec<Vec<u8>> = [
         objects.iter().map(|row| row.to_string() + "\n").collect(),
+        (objects.iter().map(Value::to_string))
+            .map(|row| escaped("")(Some(&row)) + "\n")
+            .collect(),
         json!(objects).to_string(),
         format!("{:#}", json!(objects)),
         objects

@@ -10,13 +10,14 @@ use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-const FIELDS: [&str; 11] = [
+const FIELDS: [&str; 12] = [
     "op",
     "service_name",
     "key",
     "filename",
     "content_type",
     "metadata",
+    "keep_custom",
     "disposition",
     "cache_control",
     "changed_at",
@@ -55,16 +56,11 @@ impl Change {
             Some("bulk") => return Err(Refusal::of("changed_at", "is required in a bulk change")),
             Some(_) => return Err(Refusal::of("priority", "must be `live` or `bulk`")),
         };
-        let force = match fields.given("force").map(RawValue::get) {
-            None | Some("false") => false,
-            Some("true") => true,
-            Some(_) => return Err(Refusal::of("force", "must be true or false")),
-        };
         Ok(Self {
             blob,
             op,
             changed_at,
-            force,
+            force: fields.flag("force")?,
             priority,
         })
     }
@@ -131,6 +127,14 @@ impl<'a> Fields<'a> {
         self.given(name).map(read).transpose()
     }
 
+    fn flag(&self, name: &str) -> Result<bool, Refusal> {
+        match self.given(name).map(RawValue::get) {
+            None | Some("false") => Ok(false),
+            Some("true") => Ok(true),
+            Some(_) => Err(Refusal::of(name, "must be true or false")),
+        }
+    }
+
     fn edit<T>(
         &self,
         name: &str,
@@ -159,10 +163,15 @@ impl<'a> Fields<'a> {
         let content_type = self.text("content_type")?;
         let content_type = (content_type.as_deref().map(str::trim_ascii))
             .filter(|given| given.len() <= MediaType::MAX_LENGTH);
+        let keeps_custom = self.flag("keep_custom")?;
+        if keeps_custom && self.given("metadata").is_some() {
+            return Err(Refusal::of("keep_custom", "cannot go with `metadata`"));
+        }
         Ok(Put {
             filename: Filename::new(&filename),
             content_type: content_type.map(str::to_owned),
             custom: self.custom()?,
+            keeps_custom,
             disposition: self.edit(
                 "disposition",
                 "must be `attachment`, `inline` or null",

@@ -34,6 +34,8 @@ pub struct Put {
     pub content_type: Option<String>,
     /// Uploaders choose this, so a fault in it must not refuse the change.
     pub custom: Result<Custom, CustomFault>,
+    /// The caller does not know the custom keys, so those on record stand. `custom` is then empty.
+    pub keeps_custom: bool,
     pub disposition: Edit<Disposition>,
     pub cache_control: Edit<String>,
 }

@@ -8,6 +8,7 @@ use crate::packed::{PackedKeys, PackedValues};
 use crate::policy::{Desired, Policy};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 /// Keeps a record far below the table's 400 KB, however many keys come and go during an outage.
@@ -165,10 +166,11 @@ impl Record {
         };
         let nothing_new_to_remove = (put.custom.as_ref())
             .is_ok_and(|custom| custom.nulls.open().is_subset(&self.nulls.open()));
-        self.custom_fault = match &put.custom {
-            Ok(custom) => self.replace_custom(&mut new, custom).err(),
-            Err(fault) => Some(*fault),
-        };
+        match &put.custom {
+            _ if put.keeps_custom => {}
+            Ok(custom) => self.custom_fault = self.replace_custom(&mut new, custom).err(),
+            Err(fault) => self.custom_fault = Some(*fault),
+        }
 
         let serving = new.serving(policy);
         let mut needs_nothing = false;
@@ -186,8 +188,9 @@ impl Record {
     }
 
     fn replace_custom(&mut self, desired: &mut Desired, new: &Custom) -> Result<(), CustomFault> {
+        let replaced = (desired.custom != new.values).then(|| desired.custom.open().into_keys());
         let named = (self.removals.open().into_iter())
-            .chain(desired.custom.open().into_keys())
+            .chain(replaced.into_iter().flatten())
             .chain(new.nulls.open());
         self.removals = not_kept(named, &new.values)?;
         self.nulls.clone_from(&new.nulls);
@@ -200,7 +203,7 @@ fn not_kept(
     named: impl Iterator<Item = String>,
     kept: &PackedValues,
 ) -> Result<PackedKeys, CustomFault> {
-    let kept = kept.open();
+    let kept = LazyCell::new(|| kept.open());
     let keys: BTreeSet<String> = named.filter(|key| !kept.contains_key(key)).collect();
     if keys.iter().map(String::len).sum::<usize>() > MAX_REMOVAL_BYTES {
         return Err(CustomFault::TooManyRemovals);

@@ -204,6 +204,5 @@ async fn a_bad_row_is_an_error_and_the_last_row_of_a_key_counts() {
     (user.run("audit blobs.csv").await.exits(2))
         .says("blobs.csv, line 3: the row has 1 cell, and there are 3 columns")
         .says("Passed over 1 row")
-        .says("line 2: warning: there is no `metadata` column")
         .says("0 unsafe, 0 drifted, 0 missing");
 }

@@ -101,7 +101,8 @@ async fn a_row_keeps_its_own_time_and_sends_no_other_column() {
         recorded[1],
         json!({
             "service_name": null, "key": "b", "filename": "b", "content_type": "x/y",
-            "metadata": null, "changed_at": "2026-01-01T00:00:00Z", "priority": "bulk",
+            "metadata": null,
+            "keep_custom": true, "changed_at": "2026-01-01T00:00:00Z", "priority": "bulk",
         })
     );
     let ahead = user.run("import - --as-of 2999-01-01T00:00:00Z").await;
@@ -123,20 +124,23 @@ async fn a_dry_run_gives_counts_and_cost_and_submits_nothing() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn rows_without_a_metadata_column_are_warned_of_once_in_every_format() {
-    let api = ScriptedApi::start();
-    let user = User::at(api.url());
+async fn only_a_row_without_a_metadata_column_keeps_the_recorded_custom_keys() {
     let row = |rest| format!(r#"{{"key": "a", "filename": "a", "content_type": null{rest}}}"#);
-    for (rows, warnings) in [
-        ("key,filename,content_type\na,a,\nb,b,\n".to_owned(), 1),
-        (pages(numbered(2)), 0),
-        ([row(""), row("")].join("\n"), 1),
-        (row(r#", "metadata": null"#), 0),
+    for (rows, keeps) in [
+        ("key,filename,content_type\na,a,\n".to_owned(), true),
+        (
+            "key,filename,content_type,metadata\na,a,,\n".to_owned(),
+            false,
+        ),
+        (row(""), true),
+        (row(r#", "metadata": null"#), false),
     ] {
-        user.save("rows", rows);
-        let run = user.run("import rows --dry-run").await;
-        let told = run.exits(0).stderr.matches("removes the custom keys");
-        assert_eq!(told.count(), warnings, "{run:#?}");
+        let api = ScriptedApi::start();
+        let user = User::at(api.url());
+        user.save("rows", &rows);
+        user.run("import rows").await.exits(0);
+        let sent = api.script().recorded[0].clone();
+        assert_eq!(sent["keep_custom"] == true, keeps, "{rows}");
     }
 }
 
