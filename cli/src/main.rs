@@ -17,6 +17,10 @@ use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 use terminal::Output;
 
+/// An audit allocates for each field of millions of rows.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The exit status. Of two, the greater stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {

@@ -11,6 +11,7 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::time::{Instant, timeout_at};
 
 /// Each lost swap means that another writer won, so this many writers can always get through.
 const MAX_SWAPS: u64 = 60;
@@ -74,6 +75,18 @@ impl Backend {
             }
         }
         Err(TableError::Contended)
+    }
+
+    /// For records that are already marked pending, so the sweeper makes up for a send that fails.
+    pub async fn announce(&self, messages: &[(Priority, SyncMetadata)], deadline: Instant) {
+        let (unsent, error) = match timeout_at(deadline, self.send(messages)).await {
+            Ok(failures) => match failures.first() {
+                Some((_, error)) => (failures.len(), error.to_string()),
+                None => return,
+            },
+            Err(_) => (messages.len(), "the queue gave no answer in time".into()),
+        };
+        tracing::warn!(unsent, error, "messages left to the sweeper");
     }
 
     /// Sends each message to its queue. Gives the places of those that failed.

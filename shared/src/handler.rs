@@ -7,9 +7,10 @@ use crate::message::SyncMetadata;
 use crate::metrics::{Counter, Metrics};
 use crate::policy::Policy;
 use crate::record::{Accepted, Outcome};
-use crate::table::{Stored, TableError};
-use futures_util::future::join_all;
+use crate::table::{Read, Stored, TableError};
+use futures_util::{StreamExt, stream};
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
@@ -45,35 +46,42 @@ impl Handler {
         let mut messages = Vec::new();
 
         let recording_ends = deadline - SEND_TIME;
-        for chunk in blobs.chunks(BLOBS_AT_ONCE) {
-            let known = match chunk {
-                // Guessing that a lone blob is new saves a round trip, and costs none if it is not:
-                // the refused write returns the record.
-                [_] => vec![Ok(None)],
-                _ => match timeout_at(recording_ends, self.backend.table.read(chunk)).await {
-                    Ok(known) => known,
-                    Err(_) => break,
-                },
-            };
-            let writes = chunk.iter().zip(known).map(async |(blob, known)| {
-                let changes: Vec<&Change> = places[blob].iter().map(|at| changes[*at]).collect();
-                let write = timeout_at(recording_ends, self.record(blob, known?, &changes));
-                write.await.map_err(|_| out_of_time())?
+        // The next records are read as soon as a write ends, so no chunk waits for a slow write.
+        let reads = stream::iter(blobs.chunks(BLOBS_AT_ONCE))
+            .then(|chunk| self.read(chunk, recording_ends))
+            .flat_map(stream::iter);
+        let writes = reads
+            .zip(stream::iter(&places))
+            .map(|(known, (blob, places))| async move {
+                let changes: Vec<&Change> = places.iter().map(|at| changes[*at]).collect();
+                let write = async { self.record(blob, known?, &changes).await };
+                let written = timeout_at(recording_ends, write).await;
+                (places, written.unwrap_or_else(|_| Err(out_of_time())))
             });
-            for (blob, recorded) in chunk.iter().zip(join_all(writes).await) {
-                for (index, place) in places[blob].iter().enumerate() {
-                    let accepted = recorded.as_ref().map(|it| it.accepted[index]);
-                    results[*place] = accepted.map_err(Clone::clone);
-                }
-                messages.extend(recorded.ok().and_then(|it| it.message));
+        let mut writes = pin!(writes.buffer_unordered(BLOBS_AT_ONCE));
+        while let Some((places, recorded)) = writes.next().await {
+            for (index, place) in places.iter().enumerate() {
+                let accepted = recorded.as_ref().map(|it| it.accepted[index]);
+                results[*place] = accepted.map_err(Clone::clone);
             }
+            messages.extend(recorded.ok().and_then(|it| it.message));
         }
 
-        self.send(&messages, deadline).await;
+        self.backend.announce(&messages, deadline).await;
         for (change, result) in changes.iter().zip(&results) {
             report(&change.blob, result, metrics);
         }
         results
+    }
+
+    async fn read(&self, blobs: &[BlobId], deadline: Instant) -> Vec<Read> {
+        // Guessing that a lone blob is new saves a round trip, and costs none if it is not: the
+        // refused write returns the record.
+        if let [_] = blobs {
+            return vec![Ok(None)];
+        }
+        let known = timeout_at(deadline, self.backend.table.read(blobs)).await;
+        known.unwrap_or_else(|_| vec![Err(out_of_time()); blobs.len()])
     }
 
     async fn record(
@@ -91,18 +99,6 @@ impl Handler {
             Recorded { accepted, message }
         });
         write.await
-    }
-
-    /// The records are already marked pending, so the sweeper makes up for a send that fails.
-    async fn send(&self, messages: &[(Priority, SyncMetadata)], deadline: Instant) {
-        let (unsent, error) = match timeout_at(deadline, self.backend.send(messages)).await {
-            Ok(failures) => match failures.first() {
-                Some((_, error)) => (failures.len(), error.to_string()),
-                None => return,
-            },
-            Err(_) => (messages.len(), "the queue gave no answer in time".into()),
-        };
-        tracing::warn!(unsent, error, "messages left to the sweeper");
     }
 }
 

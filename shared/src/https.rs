@@ -2,6 +2,7 @@
 
 use crate::settings::{SettingError, Settings};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
+use reqwest::Response;
 use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::CertificateDer;
@@ -68,6 +69,24 @@ pub fn encode(text: &str) -> PercentEncode<'_> {
         .remove(b'_')
         .remove(b'~');
     utf8_percent_encode(text, RESERVED)
+}
+
+/// Into one buffer of the stated length. Collecting the chunks first would take thrice the memory.
+pub(crate) async fn read_body(reply: &mut Response, limit_bytes: usize) -> Result<Vec<u8>, String> {
+    let stated = reply.content_length().and_then(|it| it.try_into().ok());
+    let mut body = Vec::with_capacity(limit_bytes.min(stated.unwrap_or_default()));
+    let cut_short = |error| format!("the reply was cut short: {}", explain_failure(error));
+    while let Some(chunk) = reply.chunk().await.map_err(cut_short)? {
+        if body.len() + chunk.len() > limit_bytes {
+            return Err(format!("the reply is over {limit_bytes} bytes"));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+pub(crate) fn explain_failure(error: reqwest::Error) -> String {
+    describe(&error.without_url())
 }
 
 /// An error with its causes, since the outermost one of a failed request says little.

@@ -1,8 +1,7 @@
 //! The part of a stored object that blobsync manages. Serialized names are those of GCS.
 
-use crate::packed::{Packed, PackedValues};
+use crate::packed::{Packed, PackedEdits, PackedValues};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -40,7 +39,7 @@ pub struct Patch {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_control: Option<String>,
     #[serde(skip_serializing_if = "Packed::is_empty")]
-    pub metadata: Packed<BTreeMap<String, Option<String>>>,
+    pub metadata: PackedEdits,
 }
 
 impl Patch {

@@ -12,6 +12,8 @@ use std::sync::Arc;
 
 pub type PackedValues = Packed<BTreeMap<String, String>>;
 pub type PackedKeys = Packed<BTreeSet<String>>;
+/// `None` removes its key.
+pub type PackedEdits = Packed<BTreeMap<String, Option<String>>>;
 
 /// Sorted, so that equal collections have equal JSON.
 pub trait Collection: Serialize + DeserializeOwned + Default + PartialEq {}
@@ -43,6 +45,16 @@ impl<T: Collection> Packed<T> {
     pub fn open(&self) -> T {
         let parse = |json| serde_json::from_str(json).expect("it was packed from this type");
         self.text().map(parse).unwrap_or_default()
+    }
+}
+
+impl PackedValues {
+    /// As a write that sets every key. Its JSON is the same, and is shared.
+    pub fn all_set(&self) -> PackedEdits {
+        Packed {
+            json: self.json.clone(),
+            collection: PhantomData,
+        }
     }
 }
 

@@ -33,6 +33,9 @@ pub struct Stored {
     pub etag: Etag,
 }
 
+/// `None` for a blob that has no record.
+pub type Read = Result<Option<Stored>, TableError>;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Swap {
     Done,
@@ -85,7 +88,7 @@ pub struct Page {
 #[async_trait]
 pub trait Table: Send + Sync {
     /// One strongly consistent result for each blob, in order. The blobs must be distinct.
-    async fn read(&self, blobs: &[BlobId]) -> Vec<Result<Option<Stored>, TableError>>;
+    async fn read(&self, blobs: &[BlobId]) -> Vec<Read>;
 
     /// Stores `new` if the blob's record has the `expected` etag, or is absent for `None`.
     async fn swap(&self, expected: Option<Etag>, new: &Stored) -> Result<Swap, TableError>;

@@ -11,4 +11,3 @@ mod pipeline;
 mod properties;
 mod records;
 mod simulated;
-mod slow_table;

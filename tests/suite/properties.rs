@@ -12,6 +12,7 @@ use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 fn text(longest: usize) -> impl Strategy<Value = String> {
     prop::collection::vec(any::<char>(), 0..longest).prop_map(String::from_iter)
@@ -58,6 +59,11 @@ fn content_type() -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..6).prop_map(|it| it.concat())
 }
 
+/// So few that two of them are often equal, or empty.
+fn few_keys() -> impl Strategy<Value = BTreeMap<String, String>> {
+    prop::collection::btree_map("[ab\"]", "[12]", 0..3)
+}
+
 fn desired(content_type: &str, filename: &str) -> Desired {
     Desired {
         filename: Filename::new(filename),
@@ -79,6 +85,20 @@ proptest! {
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn a_write_names_exactly_the_custom_keys_that_must_change(
+        wanted in few_keys(), held in few_keys(), removals in few_keys(),
+    ) {
+        let desired = Desired { custom: Packed::new(&wanted), ..desired("image/png", "f") };
+        let object = ObjectMetadata { metadata: Packed::new(&held), ..ObjectMetadata::default() };
+        let patch = Policy::default().patch(&desired, &removals.keys().cloned().collect(), &object);
+
+        let ours = wanted.keys().chain(removals.keys());
+        let differing = ours.filter(|key| wanted.get(*key) != held.get(*key));
+        let edits = differing.map(|key| (key.clone(), wanted.get(key).cloned()));
+        prop_assert_eq!(patch.metadata, edits.collect());
+    }
 
     #[test]
     fn a_damaged_request_is_parsed_or_refused_with_a_reason(

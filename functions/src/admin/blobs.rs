@@ -10,6 +10,7 @@ use blobsync::backend::Backend;
 use blobsync::change::{Priority, Refusal};
 use blobsync::table::Listing;
 use serde_json::json;
+use tokio::time::Instant;
 
 pub async fn list(
     backend: &Backend,
@@ -44,6 +45,7 @@ fn decode(text: &str) -> Result<Cursor, Refusal> {
 pub async fn retry(
     backend: &Backend,
     request: &ApiGatewayV2httpRequest,
+    deadline: Instant,
 ) -> Result<Retried, ApiError> {
     let request: RetryRequest = serde_json::from_slice(&http::body(request)?)
         .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, "bad_json", error.to_string()))?;
@@ -54,5 +56,5 @@ pub async fn retry(
         );
         return Err(ApiError::new(status, "too_large", message));
     }
-    Ok(admin::retry(backend, request).await?)
+    Ok(admin::retry(backend, request, deadline).await?)
 }

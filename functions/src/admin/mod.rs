@@ -69,7 +69,9 @@ impl Admin {
                 let inspection = Inspection::Bucket(service.ok_or_else(unknown)?.name.clone());
                 self.inspector.ask(inspection, invocation).await?
             }
-            (&Method::POST, Some("retry")) => json!(blobs::retry(backend, request).await?),
+            (&Method::POST, Some("retry")) => {
+                json!(blobs::retry(backend, request, invocation.deadline).await?)
+            }
             (&Method::POST, Some("clear-dead-letters")) => {
                 json!(self.dead_letters.clear(invocation.deadline).await?)
             }

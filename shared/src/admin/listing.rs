@@ -4,6 +4,7 @@ use crate::backend::Backend;
 use crate::blob::BlobId;
 use crate::record::Status;
 use crate::table::{Listing, Position, SHARDS, TableError};
+use futures_util::future::try_join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -42,17 +43,36 @@ pub async fn list(
     });
     let mut places = Vec::new();
     let mut room = limit;
+    // One shard fills most pages of a long listing. If it has not, the rest are asked at once.
+    let mut at_once = 1;
     while cursor.shard < SHARDS && room > 0 {
-        let page = (backend.table).list(listing, cursor.shard, cursor.after.as_ref(), room);
-        let page = page.await?;
-        let is_early = |position: &Position| position.since <= cursor.until;
-        let positions = page.entries.into_iter().map(|entry| entry.position);
-        for position in positions.filter(is_early) {
-            places.push((cursor.shard, position));
-            room -= 1;
+        let mut after = cursor.after.clone();
+        let pages = (cursor.shard..SHARDS).take(at_once).map(|shard| {
+            let after = after.take();
+            async move { (backend.table.list(listing, shard, after.as_ref(), room)).await }
+        });
+        for page in try_join_all(pages).await? {
+            let is_early = |position: &Position| position.since <= cursor.until;
+            let positions = page.entries.into_iter().map(|entry| entry.position);
+            let mut positions: Vec<Position> = positions.filter(is_early).collect();
+            cursor.after = page.next.filter(is_early);
+            if positions.len() > room.into() {
+                positions.truncate(room.into());
+                cursor.after = positions.last().cloned();
+            }
+            for position in positions {
+                places.push((cursor.shard, position));
+                room -= 1;
+            }
+            if cursor.after.is_some() {
+                break;
+            }
+            cursor.shard += 1;
+            if room == 0 {
+                break;
+            }
         }
-        cursor.after = page.next.filter(is_early);
-        cursor.shard += u8::from(cursor.after.is_none());
+        at_once = SHARDS.into();
     }
 
     // The index may lag, and so list a blob twice or in a state that it has left.

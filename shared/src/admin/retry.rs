@@ -9,6 +9,7 @@ use crate::table::TableError;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use tokio::time::Instant;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,7 +25,11 @@ pub struct Retried {
 }
 
 /// Safe to repeat after an error: what was requeued is no longer failed or missing.
-pub async fn retry(backend: &Backend, request: RetryRequest) -> Result<Retried, TableError> {
+pub async fn retry(
+    backend: &Backend,
+    request: RetryRequest,
+    deadline: Instant,
+) -> Result<Retried, TableError> {
     let (blobs, priority) = (Vec::from_iter(request.blobs), request.priority);
     let reads = blobs.iter().zip(backend.table.read(&blobs).await);
     let writes = reads.map(async |(blob, known)| {
@@ -39,11 +44,7 @@ pub async fn retry(backend: &Backend, request: RetryRequest) -> Result<Retried, 
     });
     let written = join_all(writes).await;
     let messages: Vec<_> = written.iter().flatten().flatten().cloned().collect();
-    let failures = backend.send(&messages).await;
-    if let Some((_, error)) = failures.first() {
-        let (unsent, error) = (failures.len(), error.to_string());
-        tracing::warn!(unsent, error, "messages left to the sweeper");
-    }
+    backend.announce(&messages, deadline).await;
     let requeued: Vec<BlobId> = messages.into_iter().map(|(_, it)| it.blob).collect();
     for blob in &requeued {
         let (service, key) = (blob.service_name.as_str(), blob.key.as_str());

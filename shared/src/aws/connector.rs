@@ -1,5 +1,6 @@
 //! Carries the SDK's requests over our HTTP client, so that a function loads one TLS stack.
 
+use crate::https::read_body;
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
 };
@@ -7,6 +8,9 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use std::error::Error;
+
+/// The largest is `BatchGetItem`'s: 16 MB of items, before they are escaped as JSON.
+const REPLY_BYTES: usize = 64 * 1024 * 1024;
 
 pub fn http_client(client: reqwest::Client) -> SharedHttpClient {
     let connector = SharedHttpConnector::new(Connector(client));
@@ -31,8 +35,11 @@ async fn exchange(
     // The SDK retries what is marked as I/O, such as a connection that closed while frozen.
     let io = |error: reqwest::Error| ConnectorError::io(error.into());
     let response = client.execute(request.map_err(malformed)?).await;
-    http::Response::from(response.map_err(io)?)
-        .map(SdkBody::from_body_1_x)
+    let mut response = response.map_err(io)?;
+    let body = read_body(&mut response, REPLY_BYTES).await;
+    let body = body.map_err(|problem| ConnectorError::io(problem.into()))?;
+    http::Response::from(response)
+        .map(|_| SdkBody::from(body))
         .try_into()
         .map_err(malformed)
 }

@@ -3,7 +3,7 @@
 use super::describe;
 use super::item::{self, Item};
 use crate::blob::BlobId;
-use crate::table::{Etag, Listing, Page, Position, Stored, Swap, Table, TableError};
+use crate::table::{Etag, Listing, Page, Position, Read, Stored, Swap, Table, TableError};
 use async_trait::async_trait;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
@@ -12,24 +12,16 @@ use aws_types::SdkConfig;
 use futures_util::future::join_all;
 use std::collections::HashMap;
 use std::time::Duration;
-use tokio::sync::Semaphore;
 
 const INDEX: &str = "by-listing";
 /// <https://docs.aws.amazon.com/amazondynamodb/latest/APIReference/API_BatchGetItem.html>
 const KEYS_PER_READ: usize = 100;
 /// The waits before asking again for keys that were left unprocessed, which the SDK does not do.
 const UNPROCESSED_WAITS_MS: [u64; 4] = [25, 100, 250, 500];
-/// Each write in flight takes a connection, with its handshake and its buffers.
-const WRITES_AT_ONCE: usize = 32;
-/// After this a write goes ahead regardless, so a slow table does not also make writes queue.
-const LONGEST_WAIT_TO_WRITE: Duration = Duration::from_secs(1);
-
-type Read = Result<Option<Stored>, TableError>;
 
 pub struct DynamoTable {
     client: Client,
     name: String,
-    writes: Semaphore,
 }
 
 impl DynamoTable {
@@ -37,7 +29,6 @@ impl DynamoTable {
         Self {
             client: Client::new(config),
             name: name.to_owned(),
-            writes: Semaphore::new(WRITES_AT_ONCE),
         }
     }
 
@@ -49,11 +40,8 @@ impl DynamoTable {
         loop {
             match self.get(keys.clone()).await {
                 Ok((items, unprocessed)) => {
-                    found.extend(
-                        items
-                            .iter()
-                            .filter_map(|it| by_id(it, item::decode(it).map(Some))),
-                    );
+                    let decode = |item: Item| by_id(&item, item::decode(&item).map(Some));
+                    found.extend(items.into_iter().filter_map(decode));
                     keys = unprocessed;
                 }
                 Err(error) => {
@@ -105,7 +93,6 @@ impl Table for DynamoTable {
     }
 
     async fn swap(&self, expected: Option<Etag>, new: &Stored) -> Result<Swap, TableError> {
-        let _turn = tokio::time::timeout(LONGEST_WAIT_TO_WRITE, self.writes.acquire()).await;
         let request = (self.client.put_item())
             .table_name(&self.name)
             .set_item(Some(item::encode(new)))

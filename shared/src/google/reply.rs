@@ -1,9 +1,9 @@
 //! One exchange with Google, bounded in time and in size.
 
-use crate::https::describe;
+use crate::https::{explain_failure, read_body};
 use jiff::Timestamp;
 use reqwest::header::RETRY_AFTER;
-use reqwest::{RequestBuilder, Response, StatusCode};
+use reqwest::{RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::time::Duration;
@@ -24,7 +24,7 @@ pub struct Reply {
 
 impl Reply {
     pub async fn to(request: RequestBuilder, limit_bytes: usize) -> Result<Self, String> {
-        let response = request
+        let mut response = request
             .timeout(TIMEOUT)
             .send()
             .await
@@ -33,7 +33,7 @@ impl Reply {
         Ok(Self {
             status: response.status(),
             retry_after: retry_after.and_then(|value| parse_retry_after(value.to_str().ok()?)),
-            body: read(response, limit_bytes).await,
+            body: read_body(&mut response, limit_bytes).await,
         })
     }
 
@@ -71,22 +71,6 @@ impl Reply {
             .unwrap_or("the reply is not one of Google's errors");
         format!("{service} answered {}: {explanation}", self.status.as_u16())
     }
-}
-
-async fn read(mut response: Response, limit_bytes: usize) -> Result<Vec<u8>, String> {
-    let mut body = Vec::new();
-    let cut_short = |error| format!("the reply was cut short: {}", explain_failure(error));
-    while let Some(chunk) = response.chunk().await.map_err(cut_short)? {
-        if body.len() + chunk.len() > limit_bytes {
-            return Err(format!("the reply is over {limit_bytes} bytes"));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
-}
-
-fn explain_failure(error: reqwest::Error) -> String {
-    describe(&error.without_url())
 }
 
 /// Seconds or a date: <https://www.rfc-editor.org/rfc/rfc9110#name-retry-after>.

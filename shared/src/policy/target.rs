@@ -2,7 +2,7 @@
 
 use super::{Disposition, Filename, Policy, Serving};
 use crate::object::{ObjectMetadata, Patch};
-use crate::packed::{PackedKeys, PackedValues};
+use crate::packed::{PackedEdits, PackedKeys, PackedValues};
 use serde::{Deserialize, Serialize};
 
 pub const BINARY_TYPE: &str = "application/octet-stream";
@@ -63,19 +63,12 @@ impl Policy {
     ) -> Patch {
         let target = desired.target(desired.serving(self));
         let disposition = target.disposition.or_else(|| self.kind_to_keep(object));
-        let (wanted, held) = (target.custom.open(), object.metadata.open());
-        let removed = (removals.open().into_iter())
-            .filter(|key| held.contains_key(key) && !wanted.contains_key(key))
-            .map(|key| (key, None));
-        let set = (wanted.iter())
-            .filter(|&(key, value)| held.get(key) != Some(value))
-            .map(|(key, value)| (key.clone(), Some(value.clone())));
         Patch {
             content_type: target.content_type.to_owned(),
             content_disposition: disposition
                 .map(|kind| kind.header_for_sanitized(&target.sanitized_name)),
             cache_control: target.cache_control.map(str::to_owned),
-            metadata: removed.chain(set).collect(),
+            metadata: custom_edits(target.custom, removals, &object.metadata),
         }
     }
 
@@ -89,4 +82,23 @@ impl Policy {
             Disposition::Inline
         })
     }
+}
+
+fn custom_edits(wanted: &PackedValues, removals: &PackedKeys, held: &PackedValues) -> PackedEdits {
+    // These two are nearly every case, and need no map opened.
+    if held == wanted {
+        return PackedEdits::default();
+    }
+    if held.is_empty() {
+        return wanted.all_set();
+    }
+    let (wanted, held) = (wanted.open(), held.open());
+    let removed: Vec<_> = (removals.open().into_iter())
+        .filter(|key| held.contains_key(key) && !wanted.contains_key(key))
+        .map(|key| (key, None))
+        .collect();
+    let set = (wanted.into_iter())
+        .filter(|(key, value)| held.get(key) != Some(value))
+        .map(|(key, value)| (key, Some(value)));
+    set.chain(removed).collect()
 }

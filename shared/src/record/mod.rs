@@ -132,6 +132,12 @@ impl Record {
         }
     }
 
+    /// The size of the only parts that can be large.
+    pub fn custom_bytes(&self) -> usize {
+        let values = self.desired.as_ref().map_or(0, |it| it.custom.bytes());
+        values + self.removals.bytes() + self.nulls.bytes()
+    }
+
     pub fn expires_at(&self) -> Option<Timestamp> {
         (self.state == State::Deleted).then(|| self.since + TOMBSTONE_LIFE)
     }

@@ -86,6 +86,7 @@ impl Job<'_> {
         };
 
         // Steps 5 and 6: write, and mark what came of it.
+        drop(object.metadata);
         match self.write(&plan.patch, object.version).await {
             Written::Whole => {
                 let mark = self.update(known, |record, now| {

@@ -2,6 +2,7 @@
 
 use super::Worker;
 use super::attempt::Tried;
+use super::room::Room;
 use crate::blob::BlobId;
 use crate::metrics::{Counter, Metrics};
 use crate::queue::Delivery;
@@ -32,6 +33,7 @@ pub(super) struct Job<'a> {
     pub worker: &'a Worker,
     pub delivery: &'a Delivery,
     pub metrics: &'a Metrics,
+    pub room: &'a Room,
     pub deadline: Instant,
 }
 
@@ -65,9 +67,16 @@ impl Job<'_> {
         let backend = &self.worker.backend;
         self.update(&mut known, |record, now| record.revive(self.delivery, now))
             .await?;
-        if !start_in.is_zero() && self.turn(known.as_ref()) == Turn::Try {
-            sleep(start_in).await;
-        }
+        let _place = match &known {
+            Some(stored) if self.turn(Some(stored)) == Turn::Try => {
+                if !start_in.is_zero() {
+                    sleep(start_in).await;
+                }
+                let latest = self.deadline - TIME_TO_TRY;
+                self.room.enter(&stored.record, latest).await
+            }
+            _ => None,
+        };
         let (mut races, mut look_in) = (0, FIRST_LOOK);
         for _ in 0..MAX_ROUNDS {
             let pause = match self.turn(known.as_ref()) {

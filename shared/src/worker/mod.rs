@@ -2,6 +2,7 @@
 
 mod attempt;
 mod job;
+mod room;
 
 use crate::backend::Backend;
 use crate::blob::BlobId;
@@ -14,6 +15,7 @@ use crate::settings::{SettingError, Settings};
 use crate::storage::Storages;
 use futures_util::future::join_all;
 use job::{Job, Verdict};
+use room::Room;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::time::Duration;
@@ -65,6 +67,7 @@ impl Worker {
             Priority::Live => Duration::ZERO,
             Priority::Bulk => Duration::from_secs(1) / self.bulk_rate.0,
         };
+        let room = &Room::new();
         let jobs = newest
             .values()
             .zip(known)
@@ -74,6 +77,7 @@ impl Worker {
                     worker: self,
                     delivery,
                     metrics,
+                    room,
                     deadline: deadline - REPORT_TIME,
                 };
                 job.run(known, spacing * place)

@@ -1,5 +1,6 @@
 //! The production code in virtual time: random runs, and chosen ones.
 
+mod listing;
 mod retries;
 mod seeds;
 mod sweeper;

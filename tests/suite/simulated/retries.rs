@@ -3,6 +3,7 @@ use blobsync::change::Priority;
 use blobsync::record::{Cause, State};
 use blobsync::retry::backoff;
 use blobsync_tests::simulation::{Faults, Service, Sim, in_virtual_time};
+use serde_json::json;
 use std::time::Duration;
 
 const SIX_HOURS: Duration = Duration::from_hours(6);
@@ -155,5 +156,37 @@ fn bulk_work_keeps_to_its_rate() {
         let started = sim.world().elapsed();
         assert_eq!(sim.work(Priority::Bulk, &batch).await, Some(Vec::new()));
         assert!(sim.world().elapsed() >= started + Duration::from_millis(990));
+    });
+}
+
+#[test]
+fn large_blobs_take_turns_but_slow_storage_costs_none_of_them_its_attempt() {
+    in_virtual_time(async {
+        let sim = Sim::new(1, Faults::default());
+        // 48 KB as JSON, so that the batch would need six turns of five seconds.
+        let custom = json!({"note": "\u{1}".repeat(8000)});
+        let keys: Vec<String> = (0..100).map(|number| format!("k{number}")).collect();
+        for key in &keys {
+            upload(&sim, key);
+            let change = json!({
+                "key": key, "filename": "f", "content_type": null, "metadata": {"custom": custom},
+            });
+            assert!(sim.submit(&[change]).await[0].is_some());
+        }
+        let batch: Vec<_> = (0..100)
+            .flat_map(|_| sim.world().receive(Priority::Live))
+            .collect();
+        sim.world().faults.late_write = 1.0;
+        let claimed_at_first = async {
+            pass(1).await;
+            let claimed = keys.iter().filter(|key| record(&sim, key).unsettled);
+            claimed.count()
+        };
+        let (_, claimed) = tokio::join!(sim.work(Priority::Live, &batch), claimed_at_first);
+        assert_eq!(claimed, 19);
+        assert!(
+            keys.iter()
+                .all(|key| record(&sim, key).progress.attempts == 1)
+        );
     });
 }
