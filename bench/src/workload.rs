@@ -20,6 +20,8 @@ pub enum Custom {
     Full,
     /// The same 8 KiB as 2,704 keys of two letters, each with a value of one.
     Dense,
+    /// The same 8 KiB as one value of control characters, which is 48 KB in JSON.
+    Escaped,
 }
 
 pub struct Blob {
@@ -85,6 +87,7 @@ impl Blob {
             Custom::Full => (0..64)
                 .map(|place| (format!("field-{place:02}"), self.tail().repeat(15)))
                 .collect(),
+            Custom::Escaped => [("note".to_owned(), "\u{1}".repeat(8188))].into(),
             Custom::Dense => {
                 let letters = || ('a'..='z').chain('A'..='Z');
                 let keys = letters().flat_map(|a| letters().map(move |b| format!("{a}{b}")));

@@ -55,8 +55,8 @@ impl Handler {
             .map(|(known, (blob, places))| async move {
                 let changes: Vec<&Change> = places.iter().map(|at| changes[*at]).collect();
                 let write = async { self.record(blob, known?, &changes).await };
-                let written = timeout_at(recording_ends, write).await;
-                (places, written.unwrap_or_else(|_| Err(out_of_time())))
+                let written = before(recording_ends, write).await;
+                (places, written.unwrap_or_else(|| Err(out_of_time())))
             });
         let mut writes = pin!(writes.buffer_unordered(BLOBS_AT_ONCE));
         while let Some((places, recorded)) = writes.next().await {
@@ -80,8 +80,8 @@ impl Handler {
         if let [_] = blobs {
             return vec![Ok(None)];
         }
-        let known = timeout_at(deadline, self.backend.table.read(blobs)).await;
-        known.unwrap_or_else(|_| vec![Err(out_of_time()); blobs.len()])
+        let known = before(deadline, self.backend.table.read(blobs)).await;
+        known.unwrap_or_else(|| vec![Err(out_of_time()); blobs.len()])
     }
 
     async fn record(
@@ -100,6 +100,14 @@ impl Handler {
         });
         write.await
     }
+}
+
+/// Unlike a bare timeout, it does not begin a call that it would abandon at once.
+async fn before<T>(deadline: Instant, call: impl Future<Output = T>) -> Option<T> {
+    if Instant::now() >= deadline {
+        return None;
+    }
+    timeout_at(deadline, call).await.ok()
 }
 
 fn out_of_time() -> TableError {

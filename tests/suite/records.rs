@@ -224,6 +224,15 @@ fn keep_custom_leaves_the_keys_the_removals_and_the_fault_as_they_are() {
 }
 
 #[test]
+fn keep_custom_after_a_delete_removes_no_key() {
+    let mut blob = Blob::new();
+    blob.send(&custom(&json!({"tenant": 1})));
+    blob.send(&json!({"op": "delete"}));
+    assert_eq!(blob.send(&json!({"keep_custom": true})), Queued);
+    assert_eq!(blob.removals(), json!([]));
+}
+
+#[test]
 fn keep_custom_with_metadata_is_refused() {
     let both = r#"{"key":"k","filename":"f","content_type":null,"keep_custom":true,"metadata":{}}"#;
     assert_eq!(parse(both).unwrap_err().field.unwrap(), "keep_custom");

@@ -25,7 +25,7 @@ enum Shape {
 }
 
 /// A name, the shape, and how many batches follow the first.
-const SHAPES: [(&str, Shape, usize); 9] = [
+const SHAPES: [(&str, Shape, usize); 10] = [
     ("of_1", Shape::Live(1), 41),
     ("of_10", Shape::Live(10), 21),
     ("of_100", Shape::Bulk(Custom::OneKey), 21),
@@ -37,6 +37,7 @@ const SHAPES: [(&str, Shape, usize); 9] = [
         Shape::Replacing(Custom::Dense),
         5,
     ),
+    ("of_100_with_8_kib_escaped", Shape::Bulk(Custom::Escaped), 5),
     ("of_100_for_one_blob", Shape::AllOneBlob, 11),
     ("of_100_failing", Shape::AllFailing, 11),
 ];

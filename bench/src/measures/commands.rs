@@ -78,7 +78,7 @@ pub async fn large_audit(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
 
 pub async fn import(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     let api = api(lab).await?;
-    for count in [100, 20_000] {
+    for count in [100, 20_000].repeat(3) {
         lab.reset(Latency::TYPICAL);
         let blobs = lab.new_blobs(count, Custom::OneKey);
         export(lab, &blobs)?;

@@ -1,4 +1,4 @@
-//! One run of the sweeper over an empty table, a full one, and one whose messages were all lost.
+//! The sweeper over an empty table, a full one, and one whose messages were all lost.
 
 use crate::lab::Lab;
 use crate::report::{Report, ms, number};
@@ -10,12 +10,13 @@ use std::mem::take;
 use std::time::Duration;
 
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
-    for (name, pending, are_overdue) in [
+    let tables = [
         ("nothing_pending", 0, false),
         ("100000_pending", 100_000, false),
         ("1000_overdue", 1000, true),
         ("100000_overdue", 100_000, true),
-    ] {
+    ];
+    for (name, pending, are_overdue) in tables.repeat(3) {
         lab.reset(Latency::TYPICAL);
         let blobs = lab.new_blobs(pending, Custom::OneKey);
         let age = Duration::from_hours(are_overdue.into());

@@ -29,7 +29,7 @@ pub struct BlobPage<Next> {
     pub next: Option<Next>,
 }
 
-/// Goes through the index one shard after another.
+/// Gives the blobs in the order of their shards.
 pub async fn list(
     backend: &Backend,
     listing: Listing,

@@ -167,6 +167,8 @@ impl Record {
         let nothing_new_to_remove = (put.custom.as_ref())
             .is_ok_and(|custom| custom.nulls.open().is_subset(&self.nulls.open()));
         match &put.custom {
+            // A tombstone lists its blob's keys for removal, and no longer has their values to keep.
+            _ if put.keeps_custom && old.is_none() => self.removals = PackedKeys::default(),
             _ if put.keeps_custom => {}
             Ok(custom) => self.custom_fault = self.replace_custom(&mut new, custom).err(),
             Err(fault) => self.custom_fault = Some(*fault),

@@ -2,13 +2,13 @@
 
 use super::Worker;
 use super::attempt::Tried;
-use super::room::Room;
+use super::budget::MemoryBudget;
 use crate::blob::BlobId;
 use crate::metrics::{Counter, Metrics};
 use crate::queue::Delivery;
 use crate::record::{Record, Turn};
 use crate::retry::backoff;
-use crate::table::{Stored, TableError};
+use crate::table::{Read, Stored, TableError};
 use futures_util::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -33,17 +33,13 @@ pub(super) struct Job<'a> {
     pub worker: &'a Worker,
     pub delivery: &'a Delivery,
     pub metrics: &'a Metrics,
-    pub room: &'a Room,
+    pub budget: &'a MemoryBudget,
     pub deadline: Instant,
 }
 
 impl Job<'_> {
     /// Whatever goes wrong here, a panic included, fails this message alone.
-    pub async fn run(
-        self,
-        read: Result<Option<Stored>, TableError>,
-        start_in: Duration,
-    ) -> Verdict {
+    pub async fn run(self, read: Read, start_in: Duration) -> Verdict {
         let course = AssertUnwindSafe(async { self.course(read?, start_in).await });
         let error = match timeout_at(self.deadline, course.catch_unwind()).await {
             Ok(Ok(Ok(verdict))) => return verdict,
@@ -67,20 +63,13 @@ impl Job<'_> {
         let backend = &self.worker.backend;
         self.update(&mut known, |record, now| record.revive(self.delivery, now))
             .await?;
-        let _place = match &known {
-            Some(stored) if self.turn(Some(stored)) == Turn::Try => {
-                if !start_in.is_zero() {
-                    sleep(start_in).await;
-                }
-                let latest = self.deadline - TIME_TO_TRY;
-                self.room.enter(&stored.record, latest).await
-            }
-            _ => None,
-        };
+        if !start_in.is_zero() && self.turn(known.as_ref()) == Turn::Try {
+            sleep(start_in).await;
+        }
         let (mut races, mut look_in) = (0, FIRST_LOOK);
         for _ in 0..MAX_ROUNDS {
             let pause = match self.turn(known.as_ref()) {
-                Turn::Try => match self.attempt(&mut known, races < MAX_RACES).await? {
+                Turn::Try => match self.admit_attempt(&mut known, races < MAX_RACES).await? {
                     Tried::Ended => return Ok(self.verdict(known.as_ref())),
                     Tried::Overtaken => continue,
                     Tried::Raced => {
@@ -109,6 +98,16 @@ impl Job<'_> {
         };
         self.metrics.count(Counter::Syncs, outcome);
         Ok(verdict)
+    }
+
+    async fn admit_attempt(
+        self,
+        known: &mut Option<Stored>,
+        may_race: bool,
+    ) -> Result<Tried, TableError> {
+        let bytes = known.as_ref().map_or(0, |it| it.record.custom_bytes());
+        let _share = self.budget.take(bytes, self.deadline - TIME_TO_TRY).await;
+        self.attempt(known, may_race).await
     }
 
     fn verdict(self, known: Option<&Stored>) -> Verdict {

@@ -1,8 +1,8 @@
 //! Syncs the blobs of a batch of messages, concurrently, and says which messages must come back.
 
 mod attempt;
+mod budget;
 mod job;
-mod room;
 
 use crate::backend::Backend;
 use crate::blob::BlobId;
@@ -13,9 +13,9 @@ use crate::policy::Policy;
 use crate::queue::{Delivery, Received};
 use crate::settings::{SettingError, Settings};
 use crate::storage::Storages;
+use budget::MemoryBudget;
 use futures_util::future::join_all;
 use job::{Job, Verdict};
-use room::Room;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::time::Duration;
@@ -67,7 +67,7 @@ impl Worker {
             Priority::Live => Duration::ZERO,
             Priority::Bulk => Duration::from_secs(1) / self.bulk_rate.0,
         };
-        let room = &Room::new();
+        let budget = &MemoryBudget::new();
         let jobs = newest
             .values()
             .zip(known)
@@ -77,7 +77,7 @@ impl Worker {
                     worker: self,
                     delivery,
                     metrics,
-                    room,
+                    budget,
                     deadline: deadline - REPORT_TIME,
                 };
                 job.run(known, spacing * place)

@@ -101,8 +101,8 @@ async fn a_row_keeps_its_own_time_and_sends_no_other_column() {
         recorded[1],
         json!({
             "service_name": null, "key": "b", "filename": "b", "content_type": "x/y",
-            "metadata": null,
-            "keep_custom": true, "changed_at": "2026-01-01T00:00:00Z", "priority": "bulk",
+            "metadata": null, "keep_custom": true,
+            "changed_at": "2026-01-01T00:00:00Z", "priority": "bulk",
         })
     );
     let ahead = user.run("import - --as-of 2999-01-01T00:00:00Z").await;
