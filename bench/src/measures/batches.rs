@@ -81,9 +81,9 @@ pub async fn measure(lab: &mut Lab, report: &mut Report) {
         report.add(format!("batch.{name}.peak_mib"), worker.process.peak_mib());
         peak_mib = worker.process.peak_mib().max(peak_mib);
     }
+    report.add("worker_peak_mib", peak_mib);
     let mixed = peak_over_every_shape(lab).await;
     report.add("batch.of_every_shape.peak_mib", mixed);
-    report.add("worker_peak_mib", mixed.max(peak_mib));
 }
 
 /// One process keeps the connections and the freed memory of each shape for the next.

@@ -12,7 +12,7 @@ use crate::table::{Read, Stored, TableError};
 use futures_util::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 /// A wait this short is spent in the invocation, which saves a receive and the queue's delay.
 const BRIEF: Duration = Duration::from_secs(2);
@@ -39,8 +39,8 @@ pub(super) struct Job<'a> {
 
 impl Job<'_> {
     /// Whatever goes wrong here, a panic included, fails this message alone.
-    pub async fn run(self, read: Read, start_in: Duration) -> Verdict {
-        let course = AssertUnwindSafe(async { self.course(read?, start_in).await });
+    pub async fn run(self, read: Read, start: Instant) -> Verdict {
+        let course = AssertUnwindSafe(async { self.course(read?, start).await });
         let error = match timeout_at(self.deadline, course.catch_unwind()).await {
             Ok(Ok(Ok(verdict))) => return verdict,
             Ok(Ok(Err(error))) => error.to_string(),
@@ -58,13 +58,13 @@ impl Job<'_> {
     async fn course(
         self,
         mut known: Option<Stored>,
-        start_in: Duration,
+        start: Instant,
     ) -> Result<Verdict, TableError> {
         let backend = &self.worker.backend;
         self.update(&mut known, |record, now| record.revive(self.delivery, now))
             .await?;
-        if !start_in.is_zero() && self.turn(known.as_ref()) == Turn::Try {
-            sleep(start_in).await;
+        if start > Instant::now() && self.turn(known.as_ref()) == Turn::Try {
+            sleep_until(start).await;
         }
         let (mut races, mut look_in) = (0, FIRST_LOOK);
         for _ in 0..MAX_ROUNDS {

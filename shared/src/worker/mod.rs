@@ -61,6 +61,8 @@ impl Worker {
         let mut failed: Vec<(&Received, Option<Duration>)> = Vec::new();
         let newest = newest_for_each_blob(batch, &mut failed, metrics);
         let blobs: Vec<BlobId> = newest.keys().cloned().collect();
+        // The read counts towards the pace.
+        let began = Instant::now();
         let known = self.backend.table.read(&blobs).await;
 
         let spacing = match queue {
@@ -80,7 +82,7 @@ impl Worker {
                     budget,
                     deadline: deadline - REPORT_TIME,
                 };
-                job.run(known, spacing * place)
+                job.run(known, began + spacing * place)
             });
         for ((received, _), verdict) in newest.values().zip(join_all(jobs).await) {
             if let Verdict::ReturnIn(delay) = verdict {
