@@ -14,14 +14,18 @@ use clap::{Parser, ValueEnum};
 use lab::{Lab, Places};
 use report::Report;
 use std::io;
+use std::path::PathBuf;
 
 /// Measures blobsync beside its alternatives, against stand-ins on loopback.
 #[derive(Parser)]
-#[command(bin_name = "scripts/bench")]
+#[command(override_usage = "scripts/bench [OPTIONS] [SECTIONS]...")]
 struct Options {
     /// Print one JSON object instead of a table.
     #[arg(long)]
     json: bool,
+    /// Run each measured process in this cgroup, such as one with a CPU quota.
+    #[arg(long, value_name = "DIR")]
+    cgroup: Option<PathBuf>,
     /// What to measure. The default is everything but large-audit.
     sections: Vec<Section>,
     #[command(flatten)]
@@ -46,6 +50,9 @@ enum Section {
 async fn main() -> io::Result<()> {
     let options = Options::parse();
     process::pin_stand_ins();
+    if let Some(cgroup) = options.cgroup {
+        process::CGROUP.get_or_init(|| cgroup);
+    }
     let (lab, report) = (&mut Lab::start(options.places)?, &mut Report::default());
     let is_wanted = |section: &Section| match options.sections.as_slice() {
         [] => *section != Section::LargeAudit,

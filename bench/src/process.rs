@@ -1,8 +1,9 @@
 //! A measured process. It has one core to itself, and the stand-ins have another.
 
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -12,6 +13,9 @@ static CORES: LazyLock<[usize; 2]> = LazyLock::new(|| {
     let mut cores = (0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core));
     [cores.next(), cores.next_back()].map(|core| core.expect("the benchmark needs two cores"))
 });
+
+/// Where measured processes are put, to give them a share of their core.
+pub static CGROUP: OnceLock<PathBuf> = OnceLock::new();
 
 pub fn pin_stand_ins() {
     pin_this_thread(CORES[0]);
@@ -43,7 +47,12 @@ impl Process {
             pin_this_thread(CORES[1]);
             drop(sender.send(Self::on_this_core(&mut command)));
         });
-        receiver.await.expect("the process starts")
+        let process: Self = receiver.await.expect("the process starts");
+        if let Some(cgroup) = CGROUP.get() {
+            let joined = fs::write(cgroup.join("cgroup.procs"), process.child.id().to_string());
+            joined.unwrap_or_else(|error| panic!("{}: {error}", cgroup.display()));
+        }
+        process
     }
 
     pub fn on_this_core(command: &mut Command) -> Self {

@@ -71,7 +71,7 @@ pub async fn status(api: &Api, args: &StatusArgs, output: &mut Output) -> Result
     output.flush()?;
     if !more.is_empty() && !output.is_closed() {
         note(format!(
-            "More are {}: --limit lists them.",
+            "More are {}: a higher --limit lists them.",
             more.join(" and ")
         ));
     }
