@@ -12,7 +12,6 @@ pub struct Behaviour {
     pub get_latency_ms: u64,
     /// Also how long a PATCH holds its object, so that another one gets 409.
     pub patch_latency_ms: u64,
-    pub list_latency_ms: u64,
     /// A PATCH this soon after the object's last one gets 429.
     pub write_interval_ms: u64,
     /// The most objects on a page, whatever `maxResults` asks for.
@@ -28,7 +27,6 @@ impl Default for Behaviour {
         Self {
             get_latency_ms: 0,
             patch_latency_ms: 0,
-            list_latency_ms: 0,
             write_interval_ms: 1000,
             page_size: 1000,
             empty_pages: false,
@@ -42,8 +40,7 @@ impl Behaviour {
         Duration::from_millis(match method {
             Method::Get | Method::Bucket => self.get_latency_ms,
             Method::Patch => self.patch_latency_ms,
-            Method::List => self.list_latency_ms,
-            Method::Upload | Method::Delete => 0,
+            Method::List | Method::Upload | Method::Delete => 0,
         })
     }
 }
