@@ -17,7 +17,15 @@ require_relative "blobsync/rows"
 require_relative "blobsync/services"
 require_relative "blobsync/railtie"
 
-# Reports changes to Active Storage blobs to a blobsync deployment, which writes them to GCS.
+# Reports changes to Active Storage blobs to a blobsync deployment, which writes each object's metadata to
+# Google Cloud Storage (GCS). docs/rails.md is the manual.
+#
+# A change passes through these parts, in order:
+#
+# 1. BlobCallbacks, AttachmentCallbacks or MirrorCallbacks notices it.
+# 2. AfterCommit holds it until the transaction commits.
+# 3. Changeset merges it with the transaction's other changes, and Change builds its JSON document.
+# 4. Delivery sends it through Client. If that fails, DeliveryJob retries, and Fallback has Rails write to GCS.
 module Blobsync
   # Loaded on first use. Loading a job class now would load Active Job before the app has configured it.
   autoload :DeliveryJob, "blobsync/delivery_job"
@@ -30,10 +38,10 @@ module Blobsync
   LIVE_SYNC_LIMIT = 100
 
   class << self
-    # The API client, and the sender that retries through it. Both are nil when no URL is set.
+    # The Client that calls the API, and the Delivery that sends changes with it. Both are nil when no URL is set.
     attr_reader :client, :delivery
 
-    # The app's config.blobsync.
+    # The gem's settings: the app's config.blobsync.
     def config
       Railtie.config.blobsync
     end
@@ -44,7 +52,8 @@ module Blobsync
     end
 
     # Reports blobs that were written without callbacks, as by update_all, and returns how many it reported.
-    # Inside a transaction it sends after the commit. +dropped+ names custom keys that the write removed.
+    # +blobs+ is a relation, a blob or an array of blobs. +dropped+ names custom metadata keys that the write removed.
+    # Inside a transaction, it sends after the commit. With no URL set, it does nothing and returns 0.
     def sync(blobs, dropped: [])
       ids = ids_of(blobs)
       return 0 unless delivery
@@ -57,7 +66,8 @@ module Blobsync
       end
     end
 
-    # Switches the gem on, at boot. A bad setting raises here, so that it cannot fail every update later.
+    # Builds the client and installs the callbacks. Railtie calls it at boot.
+    # It also checks the settings and the database, so that a mistake fails the boot and not every later update.
     def start
       @client = Client.new(config.url, region: config.region)
       @delivery = Delivery.new(client, timeout: config.timeout)

@@ -13,10 +13,10 @@ module Blobsync
     def blobsync_create
       return unless blob && Blobsync.services.synced?(blob.service_name)
 
-      reports = blob.blobsync_reports
+      count_before = blob.blobsync_report_count
       AfterCommit.record do |changeset|
-        # Rails analyzes some types straight after the commit. That update has already reported the blob.
-        changeset.upload(blob.service_name, blob.key) if blob.blobsync_reports == reports
+        # Skip the blob if an update has reported it since. Rails analyzes some types straight after the commit.
+        changeset.upload(blob.service_name, blob.key) if blob.blobsync_report_count == count_before
       end
     end
   end

@@ -5,40 +5,43 @@ module Blobsync
   # metadata write.
   module BlobCallbacks
     # The callbacks in which Rails writes metadata. Rails 6.1 to 8.1 have the first, and later versions the second.
-    RAILS_WRITERS = %i[update_service_metadata sync_metadata_later].freeze
+    RAILS_CALLBACKS = %i[update_service_metadata sync_metadata_later].freeze
+
+    # The columns that decide an object's metadata. An update of any other column is not reported.
     REPORTED_COLUMNS = %w[content_type filename metadata].freeze
 
     # Adds the gem's callbacks to the class, and skips Rails's own for blobs on a synced service.
     def self.install(blob_class)
       return if blob_class.include?(self)
 
-      if RAILS_WRITERS.none? { |name| blob_class.private_method_defined?(name) || blob_class.method_defined?(name) }
+      if RAILS_CALLBACKS.none? { |name| blob_class.private_method_defined?(name) || blob_class.method_defined?(name) }
         raise ConfigurationError, "blobsync #{VERSION} cannot stop Rails #{Rails.version} from writing to GCS: " \
-                                  "ActiveStorage::Blob has neither #{RAILS_WRITERS.join(" nor ")}. " \
+                                  "ActiveStorage::Blob has neither #{RAILS_CALLBACKS.join(" nor ")}. " \
                                   "Upgrade the blobsync gem, or unset BLOBSYNC_URL."
       end
 
       blob_class.prepend(self)
-      RAILS_WRITERS.each { |name| blob_class.skip_callback :commit, :after, name, if: :blobsync?, raise: false }
+      RAILS_CALLBACKS.each { |name| blob_class.skip_callback :commit, :after, name, if: :blobsync?, raise: false }
       blob_class.around_update :blobsync_update, if: :blobsync?
       blob_class.after_destroy :blobsync_destroy, if: :blobsync?, unless: :new_record?
     end
 
-    # Schedules a report for when the URL has expired. Until then, its holder can upload again with any headers.
+    # Returns Rails's URL for a direct upload, and queues an UploadJob to report the blob once the URL has expired.
+    # The job waits because, until then, anyone with the URL can upload again with any headers.
     def service_url_for_direct_upload(**options)
       lifetime = options[:expires_in] || ActiveStorage.service_urls_expire_in
-      super.tap { UploadJob.report(service_name, key, wait: UploadJob::GRACE + lifetime) if blobsync? }
+      super.tap { UploadJob.report(service_name, key, wait: UploadJob::GRACE_PERIOD + lifetime) if blobsync? }
     end
 
-    # How many committed updates this instance has reported.
-    def blobsync_reports # :nodoc:
-      @blobsync_reports || 0
+    # How many committed updates this instance has reported. AttachmentCallbacks uses it to avoid a second report.
+    def blobsync_report_count # :nodoc:
+      @blobsync_report_count || 0
     end
 
     private
 
-    # Some apps call Rails's callback themselves, to correct an object. That call reports the blob.
-    RAILS_WRITERS.each do |name|
+    # Overrides Rails's callbacks to report the blob instead. Some apps call them directly, to correct an object.
+    RAILS_CALLBACKS.each do |name|
       define_method(name) do
         blobsync? ? AfterCommit.record { |changeset| changeset.upload(service_name, key) } : super()
       end
@@ -48,7 +51,8 @@ module Blobsync
       Blobsync.services.synced?(service_name)
     end
 
-    # An around_update, because the app's own after_update could save or reload, and so erase saved_changes.
+    # Reports an update. It is an around_update because the app's own after_update could save or reload the blob,
+    # which would erase saved_changes.
     def blobsync_update
       return if yield == false # A callback halted the save.
       return if REPORTED_COLUMNS.none? { |column| saved_change_to_attribute?(column) }
@@ -61,7 +65,7 @@ module Blobsync
     def blobsync_put(row, dropped)
       AfterCommit.record do |changeset|
         changeset.put(row, dropped:)
-        @blobsync_reports = blobsync_reports + 1
+        @blobsync_report_count = blobsync_report_count + 1
       end
     end
 

@@ -7,11 +7,13 @@ module Blobsync
   class Changeset
     # A blob's final row, and every custom key that the transaction dropped from it.
     Put = Struct.new(:row, :dropped, :priority) do
+      # The put for each synced service that holds the blob.
       def changes
         Change.puts_for(row, dropped:).map { |change| priority ? change.merge(priority:) : change }
       end
     end
 
+    # The deletes for a blob that was destroyed.
     Delete = Struct.new(:changes)
     private_constant :Put, :Delete
 
@@ -21,7 +23,8 @@ module Blobsync
       @uploads = Set.new
     end
 
-    # Adds a row that was written. It replaces any earlier change to the same blob.
+    # Adds a row that was written. It replaces any earlier change to the same blob, but keeps the keys that the
+    # earlier one dropped, and never lowers its priority to bulk.
     def put(row, dropped: [], priority: nil)
       blob = [row.service_name, row.key]
       if (earlier = @writes[blob]).is_a?(Put)
@@ -36,14 +39,14 @@ module Blobsync
       @writes[[service_name, key]] = Delete.new(Change.deletes_for(service_name, key, changed_at))
     end
 
-    # Adds a blob that may have a new object, though its row was not written.
+    # Adds a blob whose object may be new although its row was not written, such as one that was just attached.
     #
     # The row is read after the commit. Locking it any earlier could deadlock two transactions that attach one blob.
     def upload(service_name, key)
       @uploads << [service_name, key]
     end
 
-    # Sends the changes. Never raises.
+    # Sends the changes, and queues an UploadJob for each upload whose row it could not read. Never raises.
     def deliver
       unread = @uploads.to_a - @writes.keys
       read(unread).each { |row| put(row) }
@@ -53,8 +56,8 @@ module Blobsync
 
     private
 
-    # Leaves two kinds of row to UploadJob: one that is locked or unreadable, so that the request neither waits
-    # nor fails, and one whose service is not the upload's.
+    # Reads the rows of these uploads. It skips a row that is locked or unreadable, so that the request neither waits
+    # nor fails. It also skips one whose service_name differs from the upload's. UploadJob reports those.
     def read(uploads)
       Rows.available(uploads.map(&:last)).select { |row| @uploads.include?([row.service_name, row.key]) }
     rescue StandardError

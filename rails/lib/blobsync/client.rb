@@ -5,22 +5,25 @@ require_relative "connections"
 require_relative "endpoint"
 
 module Blobsync
-  # Calls the deployment's HTTP API. Every failure is either Refused or Unavailable.
+  # The client for the deployment's HTTP API. A call that fails raises either Refused or Unavailable.
   class Client
     # The timeout in seconds for jobs and rake tasks, where no user is waiting. It is API Gateway's own limit.
-    PATIENT_TIMEOUT = 30
+    BACKGROUND_TIMEOUT = 30
 
     # Statuses that mean the change itself is invalid. A 403 or 404 is retried, since the setup can be corrected.
-    REFUSALS = %w[400 413 422].freeze
+    REFUSAL_STATUSES = %w[400 413 422].freeze
 
-    # What to tell the user about an answer that has no message from blobsync.
+    # Explanations, by HTTP status, for a response that has no error message from blobsync, such as API Gateway's.
     HINTS = {
       "403" => "access denied. Check that the AWS credentials are current, and that the stack's CallerPolicyArn " \
-               "gives their role execute-api:Invoke",
+               "is attached to their role. That policy grants execute-api:Invoke",
       "404" => "no such route. Check that BLOBSYNC_URL is the stack's Url output",
-      "429" => "the API is throttling requests. If this lasts, reduce the traffic to it"
+      "429" => "the deployment's API is throttling requests. If this lasts, send it fewer changes a second"
     }.freeze
-    UNKNOWN_ANSWER = "the answer is not blobsync's. If this lasts, check BLOBSYNC_URL and run `blobsync doctor`"
+
+    # The explanation for any other response that is not blobsync's.
+    DEFAULT_HINT = "the response is not in blobsync's format, so it may be from a gateway or another server. " \
+                   "If this lasts, check BLOBSYNC_URL and run `blobsync doctor`"
 
     def initialize(url, region: nil)
       @endpoint = Endpoint.new(url, region:)
@@ -36,9 +39,9 @@ module Blobsync
       raise refusal?(response) ? Refused : Unavailable, describe(response)
     end
 
-    # The deployment's services and content-type lists.
+    # Fetches the deployment's settings, which include its services and its lists of content types.
     def deployment
-      response = request("GET", "/admin/config", nil, PATIENT_TIMEOUT)
+      response = request("GET", "/admin/config", nil, BACKGROUND_TIMEOUT)
       settings = parse(response)
       return settings if settings.is_a?(Hash) && settings.key?("services")
 
@@ -47,18 +50,23 @@ module Blobsync
 
     private
 
-    # Uses a thread to limit the whole call. Socket timeouts miss DNS, the search for credentials and a slow answer.
+    # Makes one request, in a thread so that +timeout+ covers all of it. Socket timeouts would not cover DNS,
+    # the search for credentials or a response that trickles in.
     # A thread that times out may still deliver its change. That is harmless, since a change can be repeated.
     def request(verb, path, body, timeout)
       thread = Thread.new do
-        exchange(verb, path, body, timeout)
+        send_signed(verb, path, body, timeout)
       rescue StandardError => e
         e
       end
-      raise Unavailable, "the deployment did not answer within #{timeout} s" unless thread.join(timeout)
+      raise Unavailable, describe_timeout(timeout) unless thread.join(timeout)
 
       outcome = thread.value
       outcome.is_a?(StandardError) ? raise(Unavailable, describe_error(outcome)) : outcome
+    end
+
+    def describe_timeout(timeout)
+      "the deployment did not answer within #{timeout} s. If this lasts, check the network and run `blobsync doctor`"
     end
 
     def describe_error(error)
@@ -67,7 +75,7 @@ module Blobsync
       "could not call the deployment: #{error.message} (#{error.class}). Check BLOBSYNC_URL and the network"
     end
 
-    def exchange(verb, path, body, timeout)
+    def send_signed(verb, path, body, timeout)
       headers = { "content-type" => "application/json", "user-agent" => "blobsync-rails/#{VERSION}",
                   **@endpoint.signed_headers(verb, path, body) }
       @connections.with(timeout) { |http| http.send_request(verb, @endpoint.uri.path + path, body, headers) }
@@ -80,16 +88,17 @@ module Blobsync
     end
 
     def refusal?(response)
-      REFUSALS.include?(response.code)
+      REFUSAL_STATUSES.include?(response.code)
     end
 
-    # Quotes only blobsync's own message. A gateway's message can echo the request, with its AWS session token.
+    # The error message for a response. It quotes the body only if blobsync wrote it, because a gateway's can echo
+    # the request, with its AWS session token.
     def describe(response)
       body = parse(response)
       error = body["error"] if body.is_a?(Hash)
       return "HTTP #{response.code}: #{error["message"].inspect}" if error.is_a?(Hash)
 
-      "HTTP #{response.code}: #{HINTS.fetch(response.code, UNKNOWN_ANSWER)}"
+      "HTTP #{response.code}: #{HINTS.fetch(response.code, DEFAULT_HINT)}"
     end
   end
 end

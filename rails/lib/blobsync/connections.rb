@@ -5,6 +5,7 @@ require "net/http"
 module Blobsync
   # A pool of open HTTP connections. Each is used by one thread at a time, and only in the process that opened it.
   class Connections
+    # How long a connection may be idle and still be reused.
     IDLE_SECONDS = 30
 
     def initialize(uri)
@@ -14,9 +15,10 @@ module Blobsync
       @pid = Process.pid
     end
 
-    # Yields a connection. If the block raises, the connection is closed, since an answer may still be on its way.
+    # Yields an open connection, and returns it to the pool afterwards.
+    # If the block raises, the connection is closed instead, since a response may still be on its way.
     def with(timeout)
-      http = take || build
+      http = checkout || build
       http.open_timeout = http.read_timeout = http.write_timeout = timeout
       http.start unless http.started?
       yield(http).tap { @lock.synchronize { @idle.push(http) } }
@@ -27,7 +29,7 @@ module Blobsync
 
     private
 
-    def take
+    def checkout
       @lock.synchronize do
         # After a fork, drop the connections without closing them. Closing would break them for the parent too.
         @idle.clear unless @pid == Process.pid

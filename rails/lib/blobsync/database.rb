@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
 module Blobsync
-  # What differs between databases: how to read the clock, and how to lock rows.
+  # The SQL that differs between databases: how to read the clock, and how to lock rows. Each has a subclass.
   class Database
-    # The dialect of the database that holds the blobs.
+    # The subclass's instance for the database that holds the blobs. Raises if that database is not supported.
     def self.current
       case (adapter = ActiveStorage::Blob.connection_db_config.adapter.to_s)
       when /postg/ then PostgreSQL.new
@@ -19,7 +19,7 @@ module Blobsync
       select("SELECT #{clock}").first.first
     end
 
-    # Runs a query without the query cache, which would return an earlier time.
+    # Runs a query and returns its rows. It bypasses the query cache, which would repeat an earlier clock reading.
     def select(sql)
       ActiveStorage::Blob.connection_pool.with_connection do |connection|
         connection.uncached { connection.select_rows(sql, "Blobsync") }
@@ -31,13 +31,16 @@ module Blobsync
       scope
     end
 
-    # Locks rows FOR SHARE. FOR UPDATE would also block inserts of attachments, and so could cause deadlocks.
+    # PostgreSQL and PostGIS.
     class PostgreSQL < Database
-      # Not now(), which is the transaction's start: a transaction can start first and still write last.
+      # SQL for the current time. now() would give the transaction's start, and a transaction can start first but
+      # write last.
       def clock
         %(to_char(clock_timestamp() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'))
       end
 
+      # Locks the rows and returns their ids. Unless +wait+ is true, it skips rows that are locked elsewhere.
+      # FOR UPDATE would also block inserts of attachments, and so could cause deadlocks.
       def lock(scope, wait:)
         scope.lock(wait ? "FOR SHARE" : "FOR SHARE SKIP LOCKED").ids
       end
@@ -45,29 +48,33 @@ module Blobsync
 
     # MySQL and MariaDB.
     class MySQL < Database
-      # This gives the time at which the statement started, so the lock must be taken in an earlier statement.
+      # SQL for the current time. It gives the statement's start, so the lock must be taken in an earlier statement.
       def clock
         "DATE_FORMAT(UTC_TIMESTAMP(6), '%Y-%m-%dT%H:%i:%s.%fZ')"
       end
 
-      # Under REPEATABLE READ a plain SELECT sees an old snapshot of a row that we locked but did not alter.
+      # Makes the query a locking read. Under REPEATABLE READ, a plain SELECT can see an old snapshot of a row that
+      # this transaction locked but did not alter.
       def latest(scope)
         scope.lock
       end
 
+      # Locks the rows and returns their ids. Unless +wait+ is true, it skips rows that are locked elsewhere.
       def lock(scope, wait:)
         scope.lock(wait ? "FOR UPDATE" : "FOR UPDATE SKIP LOCKED").ids
       end
     end
 
-    # SQLite has one write lock for the whole database.
+    # SQLite, which has one write lock for the whole database.
     class SQLite < Database
-      # Uses Ruby's clock. SQLite's own has only milliseconds, so two updates could get the same time.
+      # The current time as an SQL literal, from Ruby's clock. SQLite's own has only milliseconds, so two updates
+      # could get the same time.
       def clock
         "'#{Time.at(0, Process.clock_gettime(Process::CLOCK_REALTIME, :microsecond)).utc.iso8601(6)}'"
       end
 
-      # Any write takes the lock, even one that matches no row.
+      # Takes the write lock, always waiting for it, and returns the rows' ids.
+      # Any write takes that lock, even one that matches no row.
       def lock(scope, **)
         ActiveStorage::Blob.unscoped.where(id: nil).update_all("id = id")
         scope.ids

@@ -1,11 +1,13 @@
 # frozen_string_literal: true
 
 module Blobsync
-  # The checks behind `bin/rails blobsync:doctor`: the deployment's version, services and lists, and the job queue.
+  # The checks behind `bin/rails blobsync:doctor`. They compare the app with the deployment (its version, services
+  # and lists of content types), and check the job queue.
   class Doctor
     # What is wrong, and what to do about it.
     Finding = Struct.new(:text, :remedy) do
-      # The remedy goes to standard error, so that a script reads one line for each finding.
+      # Prints the text to standard output and the remedy to standard error, so that a script reads one line for
+      # each finding.
       def show(prefix)
         puts "#{prefix}#{text}"
         $stdout.flush
@@ -16,13 +18,18 @@ module Blobsync
     # Active Storage's name for each content-type list, and the deployment's.
     LISTS = { content_types_to_serve_as_binary: "binary_types", content_types_allowed_inline: "inline_types" }.freeze
 
-    # The inline adapter cannot schedule a job. The async one, Rails's default, keeps its jobs in memory.
+    # The stack parameter that sets each of the deployment's lists.
+    STACK_PARAMETERS = { "binary_types" => "BinaryTypes", "inline_types" => "InlineTypes" }.freeze
+
+    # Active Job adapters that can lose the gem's jobs. The inline adapter cannot schedule a job, and the async one,
+    # Rails's default, keeps its jobs in memory.
     LOSSY_ADAPTERS = %w[inline async].freeze
 
     # The type that the deployment gives to objects that it serves as binary. It cannot be configured.
     BINARY_TYPE = "application/octet-stream"
 
-    # A change that is never recorded. A current deployment refuses its key, and an older one its `serving`.
+    # An invalid change that tests the deployment's version, and is never recorded. A current deployment refuses its
+    # empty key, and an older one refuses its `serving` field.
     PROBE = { serving: "binary", key: "", filename: "blobsync:doctor", content_type: nil }.freeze
 
     def initialize(client)
@@ -31,12 +38,12 @@ module Blobsync
       @buckets = @deployment.fetch("services").to_h { |service| service.values_at("name", "bucket") }
     end
 
-    # Problems that lose changes, delay them or send them to the wrong place.
+    # Findings that fail the check: problems that lose changes, delay them or send them to the wrong place.
     def faults
       version_faults + service_differences + queue_faults
     end
 
-    # Differences that are safe to leave.
+    # Findings that do not fail the check: differences that are safe to leave.
     def advice
       LISTS.flat_map { |setting, list| list_differences(setting, list) } + binary_type_differences
     end
@@ -44,10 +51,10 @@ module Blobsync
     private
 
     def version_faults
-      return [] unless Delivery.outdated?(@client.post([PROBE], timeout: Client::PATIENT_TIMEOUT))
+      return [] unless Delivery.outdated?(@client.post([PROBE], timeout: Client::BACKGROUND_TIMEOUT))
 
       [Finding.new("The deployment is older than this gem, and refuses its changes.",
-                   "Upgrade the stack. Until then, the changes wait in your job queue.")]
+                   "Upgrade the stack (see docs/deployment.md). Until then, the changes wait in your job queue.")]
     end
 
     def binary_type_differences
@@ -55,7 +62,8 @@ module Blobsync
 
       [Finding.new("binary_content_type: the app uses #{ActiveStorage.binary_content_type}, which the deployment " \
                    "rewrites as #{BINARY_TYPE}. Use that to save the write.",
-                   "Set config.active_storage.binary_content_type to #{BINARY_TYPE.inspect}.")]
+                   "Set config.active_storage.binary_content_type to #{BINARY_TYPE.inspect}, so that such uploads " \
+                   "need no second write to GCS.")]
     end
 
     def queue_faults
@@ -67,10 +75,11 @@ module Blobsync
 
     def service_differences
       names = Blobsync.services.names
-      names.filter_map { |name| missing_service(name) || other_bucket(name) } +
+      names.filter_map { |name| missing_service(name) || bucket_mismatch(name) } +
         (@buckets.keys - names).map do |name|
           Finding.new("Service #{name}: the deployment has it, but the app does not sync it.",
-                      "Check config/storage.yml and config.blobsync.services, or take it out of the stack's Services.")
+                      "Add it to config/storage.yml and to config.blobsync.services, if you set that. " \
+                      "Or remove it from the stack's Services parameter.")
         end
     end
 
@@ -82,21 +91,24 @@ module Blobsync
                   "or list only the other services in config.blobsync.services.")
     end
 
-    def other_bucket(name)
+    def bucket_mismatch(name)
       bucket = Blobsync.services.bucket(name)
       return if bucket.nil? || bucket == @buckets[name]
 
       Finding.new("Service #{name}: the app uses the bucket #{bucket}, but the deployment writes to " \
                   "#{@buckets[name]}.",
-                  "Check that BLOBSYNC_URL is this environment's. If it is, correct the stack's Services parameter.")
+                  "Check that BLOBSYNC_URL points to this environment's deployment. If it does, correct the bucket " \
+                  "in the stack's Services parameter.")
     end
 
     def list_differences(setting, list)
-      ours = ActiveStorage.public_send(setting).map(&:downcase)
-      theirs = @deployment.fetch(list).map(&:downcase)
-      { "app" => ours - theirs, "deployment" => theirs - ours }.select { |_, types| types.any? }.map do |side, types|
+      in_app = ActiveStorage.public_send(setting).map(&:downcase)
+      deployed = @deployment.fetch(list).map(&:downcase)
+      only_in = { "app" => in_app - deployed, "deployment" => deployed - in_app }
+      only_in.select { |_, types| types.any? }.map do |side, types|
         Finding.new("#{setting}: only the #{side} lists #{types.uniq.sort.join(", ")}. The stricter side wins.",
-                    "This is safe to leave. To serve a type less strictly, change the list on both sides.")
+                    "This is safe to leave. To make them agree, change this Active Storage setting or " \
+                    "the stack's #{STACK_PARAMETERS.fetch(list)} parameter.")
       end
     end
   end

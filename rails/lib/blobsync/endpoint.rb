@@ -5,11 +5,15 @@ require "aws-sigv4"
 require "uri"
 
 module Blobsync
-  # The deployment's address, and the signing of requests to it.
+  # The deployment's URL and AWS region. It validates the URL, and signs requests to it.
   class Endpoint
+    # The hosts that may be called over plain HTTP.
     LOOPBACK = /\A(localhost|127(\.\d+){3}|::1)\z/
+
+    # An API Gateway host name, which includes its region.
     API_GATEWAY = /\.execute-api\.(?<region>[a-z0-9-]+)\.amazonaws\.com(?:\.cn)?\z/
 
+    # The parsed URL, and the AWS region that requests are signed for.
     attr_reader :uri, :region
 
     def initialize(url, region: nil)
@@ -18,7 +22,7 @@ module Blobsync
       @signer_lock = Mutex.new
     end
 
-    # The SigV4 headers for a request.
+    # The headers that authenticate a request to AWS, with Signature Version 4.
     def signed_headers(http_method, path, body)
       headers = signer.sign_request(http_method:, url: "#{uri}#{path}", body: body.to_s).headers
       return headers if headers.values.none? { _1.strip.match?(/[\r\n]/) }
@@ -31,17 +35,17 @@ module Blobsync
 
     def parse(url)
       parsed = URI.parse(url)
-      return parsed if private_transport?(parsed) && !(parsed.userinfo || parsed.query || parsed.fragment)
+      return parsed if secure_transport?(parsed) && !(parsed.userinfo || parsed.query || parsed.fragment)
 
       raise URI::InvalidURIError
     rescue URI::InvalidURIError
       # The value stays out of the message, in case it holds a password.
-      raise ConfigurationError, "BLOBSYNC_URL must be an https:// URL (or http:// on loopback) " \
-                                "without quotes, a user name, a query or a fragment. " \
-                                "Use the stack's Url output.", cause: nil
+      raise ConfigurationError, "BLOBSYNC_URL (or config.blobsync.url) must be an https:// URL, or http:// on " \
+                                "localhost, without quotes, a user name, a query or a fragment. " \
+                                "Set it to the Url output of the blobsync CloudFormation stack.", cause: nil
     end
 
-    def private_transport?(parsed)
+    def secure_transport?(parsed)
       return false if parsed.host.blank?
 
       parsed.scheme == "https" || (parsed.scheme == "http" && parsed.hostname.match?(LOOPBACK))
@@ -60,10 +64,11 @@ module Blobsync
       end
     end
 
-    # Building a client is the SDK's public way to run its credential chain. STS is not called.
+    # Finds AWS credentials. Building a client is the SDK's public way to run its credential chain. STS is not called.
     def credentials
       Aws::STS::Client.new(region:).config.credentials ||
-        raise(Unavailable, "no AWS credentials were found. Give this process a role with the stack's CallerPolicyArn")
+        raise(Unavailable, "no AWS credentials were found. Give this process an IAM role, and attach the policy " \
+                           "in the blobsync stack's CallerPolicyArn output to it")
     end
   end
 end

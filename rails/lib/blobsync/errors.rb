@@ -4,18 +4,18 @@ module Blobsync
   # The base of the gem's errors.
   class Error < StandardError; end
 
-  # The app cannot use blobsync as it is set up.
+  # A setting, the database or the Rails version keeps the gem from working.
   class ConfigurationError < Error; end
 
-  # The change may not have been recorded. Sending it again is safe and may work.
+  # A temporary failure: the deployment may not have recorded the change. Sending it again is safe.
   class Unavailable < Error; end
 
   # The deployment is older than the gem, and will accept the change once it is upgraded.
   class Outdated < Unavailable; end
 
-  # The deployment read the change and will never accept it.
+  # A permanent failure: the deployment rejected the change as invalid. It is not retried.
   class Refused < Error; end
 
-  # Neither the deployment nor the job queue took the change.
+  # A change was not sent, and the job that would send it could not be queued. It is not retried.
   class Lost < Error; end
 end

@@ -3,16 +3,18 @@
 require "active_support/core_ext/file/atomic"
 
 module Blobsync
-  # Writes every synced blob as JSON Lines, one change a line, in constant memory.
+  # The export behind `bin/rails blobsync:export`, which `blobsync audit` reads. It writes every blob on a synced
+  # service as JSON Lines, one change a line, in constant memory.
   # Each method returns the number of blobs.
   module Export
     class << self
-      # Writes the file atomically, so that a failed export leaves no partial file.
+      # Exports to a file. The write is atomic, so that a failed export leaves no partial file.
       def to_file(path)
         File.atomic_write(path) { |file| write(file) }
       end
 
-      # Turns Active Record's log off meanwhile. An app that logs to standard output would mix SQL into the export.
+      # Exports to standard output. Active Record's log is off meanwhile, because an app that logs to standard output
+      # would mix SQL into the export.
       def to_stdout
         logger = ActiveRecord::Base.logger
         ActiveRecord::Base.logger = nil
@@ -21,6 +23,7 @@ module Blobsync
         ActiveRecord::Base.logger = logger
       end
 
+      # Exports to an IO. Raises ConfigurationError if no service is synced.
       def write(io)
         if Blobsync.services.names.empty?
           raise ConfigurationError, "there is nothing to export, because no service is synced. Add a GCS service " \

@@ -4,6 +4,7 @@ module Blobsync
   # Prepended to Active Storage's mirror service: reports a blob once its copies exist.
   # Up to Rails 8.1 a copy has no metadata, and Google's gem guesses its type from the key.
   module MirrorCallbacks
+    # Copies the object to the mirrors, as Rails does, and then reports its blob.
     def mirror(key, **)
       return super unless Blobsync.services.synced?(name)
 

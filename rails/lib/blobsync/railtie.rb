@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Blobsync
-  # Declares config.blobsync and the rake tasks, and switches the gem on when a URL is set.
+  # Declares config.blobsync and the rake tasks, and calls Blobsync.start at boot when a URL is set.
   class Railtie < Rails::Railtie
     config.blobsync = ActiveSupport::OrderedOptions.new
     config.blobsync.timeout = 1

@@ -1,19 +1,23 @@
 # frozen_string_literal: true
 
 module Blobsync
-  # Reads blob rows together with the time at which they held that state.
+  # Reads blob rows from the database, each with the time of the read. That time becomes a change's changed_at,
+  # by which the deployment orders changes.
   #
   # The time is always read while the row is locked, so a later state always has a later time.
   # An unlocked read could give an old state a later time than an update that is about to commit.
   module Rows
+    # The columns that a change is built from.
     COLUMNS = %i[service_name key filename content_type metadata].freeze
+
+    # The most rows that are locked at once.
     BATCH_SIZE = 500
 
     # A blob's columns, and the time at which they were read. +metadata+ is the column's raw text.
     Row = Struct.new(*COLUMNS, :read_at)
 
     class << self
-      # The blobs on synced services.
+      # A relation of the blobs on synced services.
       def synced
         ActiveStorage::Blob.unscoped.where(service_name: Blobsync.services.sources)
       end
@@ -39,12 +43,13 @@ module Blobsync
         end
       end
 
-      # The rows with these keys that no other transaction has locked.
+      # Locks and reads the rows with these keys. It skips any that another transaction has locked.
       def available(keys)
         keys.each_slice(BATCH_SIZE).flat_map { |batch| lock_and_read({ key: batch }, wait: false).last }
       end
 
-      # The row with this key, whatever service it is on, or nil. Waits for its lock.
+      # Locks and reads the row with this key, whatever service it is on. It waits for the lock, and returns nil if
+      # there is no such row.
       def find(key)
         lock_and_read({ key: }, wait: true, scope: ActiveStorage::Blob.unscoped).last.first
       end
@@ -59,6 +64,7 @@ module Blobsync
         row
       end
 
+      # Returns the ids that it locked, and those of their rows that are in +scope+.
       def lock_and_read(condition, wait:, scope: synced)
         blobs = ActiveStorage::Blob
         blobs.transaction do

@@ -2,6 +2,7 @@
 
 require_relative "../support/recorded_case"
 
+# What the gem sends when a blob is attached.
 class AttachmentTest < RecordedCase
   ANALYZED = { identified: true, analyzed: true }.freeze
 

@@ -2,6 +2,7 @@
 
 require_relative "../support/recorded_case"
 
+# Blobsync.sync and the export.
 class BulkTest < RecordedCase
   test "sync sends what update_all and update_columns wrote, for synced services" do
     blobs = [create_blob, create_blob, create_blob(service_name: "local")]

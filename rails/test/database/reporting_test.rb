@@ -2,6 +2,7 @@
 
 require_relative "../support/recorded_case"
 
+# What the gem sends when a blob is updated or destroyed.
 class ReportingTest < RecordedCase
   test "an update sends the row, with only the custom part of its metadata" do
     blob = create_blob(metadata: { width: 3, custom: { tenant: "acme", pages: 2 } })

@@ -2,6 +2,7 @@
 
 require_relative "../support/recorded_case"
 
+# What the gem sends after commits, rollbacks and savepoints.
 class TransactionTest < RecordedCase
   test "nothing is sent before the commit or after a rollback" do
     blob = create_blob

@@ -2,6 +2,7 @@
 
 require_relative "../support/recorded_case"
 
+# The encoding of changes, and their size limits.
 class ChangeTest < RecordedCase
   ALPHABET = ["a", "é", "😀", "\"", "\\", "\n", "\u0001", "\u2028", " ", "<"].freeze
 

@@ -2,6 +2,7 @@
 
 require_relative "../support/recorded_case"
 
+# The deployment's URL, request signing and the connection pool.
 class ConnectionTest < RecordedCase
   test "the signature covers the request as it arrives" do
     create_blob.update!(filename: "é.txt")

@@ -3,6 +3,7 @@
 require_relative "../support/recorded_case"
 require_relative "../support/gate"
 
+# AWS credentials that are missing, slow to find or malformed.
 class CredentialsTest < RecordedCase
   teardown { Aws.config.delete(:credentials) }
 

@@ -3,6 +3,7 @@
 require_relative "../support/recorded_case"
 require_relative "../support/gate"
 
+# Sends that fail: retries, refusals and what is logged.
 class DeliveryTest < RecordedCase
   SECRET = { custom: { token: "a-custom-value" } }.freeze
 

@@ -2,6 +2,7 @@
 
 require_relative "../support/recorded_case"
 
+# Which Active Storage services are synced.
 class ServicesTest < RecordedCase
   STORAGE = { gcs: { service: "GCS" }, cold: { service: "GCS" }, s3: { service: "S3" }, cdn: { service: "CdnGCS" },
               both: { service: "Mirror", primary: "s3", mirrors: [:gcs] },

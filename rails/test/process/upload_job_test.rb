@@ -27,7 +27,7 @@ class UploadJobTest < RecordedCase
     assert_in_delta 61.minutes.from_now.to_f, jobs.first[:at], 10
   end
 
-  test "an upload that ends after the first look is reported at the second" do
+  test "an upload that ends after the first check is reported at the second" do
     blob = begin_direct_upload(HTML, "a.html", "text/html")
     run_next_job
     assert_empty sent

@@ -77,7 +77,7 @@ class AdoptionTest < StackCase
     assert_equal "Active Job's async adapter would lose the changes that could not be sent at once.\n", output
   end
 
-  test "the doctor is content when they agree" do
+  test "the doctor reports nothing when they agree" do
     assert_equal "The app and the deployment agree.\n", rails!("blobsync:doctor", initializer: agreeing_lists)
   end
 

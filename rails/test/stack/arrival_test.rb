@@ -2,6 +2,7 @@
 
 require_relative "../support/stack_case"
 
+# Changes made in the app reach their objects.
 class ArrivalTest < StackCase
   test "a file that the server attaches is uploaded, and its rename arrives" do
     document = Document.create!(file: { io: StringIO.new(HTML), filename: "a.html" })

@@ -2,6 +2,7 @@
 
 require_relative "../support/stack_case"
 
+# What a direct upload's object gets, and in how many writes.
 class DirectUploadTest < StackCase
   test "a direct upload that is attached and analyzed at once causes one PATCH and no 409" do
     blob = direct_upload(HTML, "cat.png", "image/png")
