@@ -29,11 +29,13 @@ With a deployment:
 Exit status: 0 when clean, 1 on findings, 2 on an error or a bad row, 130 after Ctrl-C."
 )]
 pub struct Args {
+    /// The subcommand, with its own arguments.
     #[command(subcommand)]
     pub command: Command,
     /// Print JSON, one document a line, in place of tables
     #[arg(long, global = true, help_heading = "Options of every command")]
     pub json: bool,
+    /// Where the deployment is.
     #[command(flatten)]
     pub connection: Connection,
 }
@@ -52,7 +54,8 @@ impl Args {
 /// The subcommands.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Find the objects that a browser could run or that differ from an export, and plan their repair
+    /// Find the objects that a browser could run or that differ from an export, and plan their
+    /// repair
     #[command(after_help = "\
 Examples:
   blobsync audit --bucket uploads

@@ -2,12 +2,14 @@
 
 use crate::exit::Exit;
 use crate::terminal::{Bar, count, grouped, note};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use blobsync_audit::export::{Export, ExportOptions, Format, RowCounts, parse_time};
 use blobsync_audit::scope::Scope;
 use blobsync_core::model::policy::CacheControl;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
 /// The options of `audit` and `import` for reading an export.
@@ -48,7 +50,8 @@ fn past_time(text: &str) -> Result<Timestamp, String> {
 }
 
 impl ExportArgs {
-    /// Opens the export, with a progress bar. With `needs_time`, a row without a time is an error.
+    /// Opens the export, or standard input for `-`, with a progress bar. With `needs_time`, a row
+    /// without a time is an error.
     pub fn open(&self, path: &Path, scope: &Scope, needs_time: bool) -> Result<Export> {
         let options = ExportOptions {
             as_of: self.as_of,
@@ -57,7 +60,18 @@ impl ExportArgs {
             format: self.format,
             needs_time,
         };
-        Export::open(path, &options, scope, Box::new(Bar::new("Rows", None)))
+        let bar = Box::new(Bar::new("Rows", None));
+        if path == "-" {
+            let input = Box::new(io::stdin());
+            return Export::new("standard input".into(), input, &options, scope, bar);
+        }
+        let name = path.display().to_string();
+        let file = File::open(path)
+            .with_context(|| format!("the export {name} cannot be opened. Check its path"))?;
+        let size = file.metadata()?.len();
+        let mut export = Export::new(name, Box::new(file), &options, scope, bar)?;
+        export.set_size(size);
+        Ok(export)
     }
 }
 
@@ -93,4 +107,7 @@ pub fn summarize(counts: &RowCounts) {
         parts.push(format!("{number} with invalid custom metadata"));
     }
     note(parts.join("; ") + ".");
+    if counts.bad + counts.invalid_custom > 0 {
+        note("Correct the rows that are named above, and run this again.");
+    }
 }

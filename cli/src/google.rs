@@ -43,7 +43,14 @@ async fn connect_with(
     } else if let Some(path) = credentials_file(settings) {
         let read = std::fs::read(&path).map_err(Into::into);
         read.and_then(|file| from_file(&file, &client))
-            .with_context(|| format!("the Google credentials in {}", path.display()))?
+            .with_context(|| {
+                format!(
+                    "the Google credentials in {} cannot be used. Run `gcloud auth \
+                 application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a service \
+                 account's key file",
+                    path.display()
+                )
+            })?
     } else if may_ask_instance {
         let account = tokio::time::timeout(TOKEN_TIMEOUT, MetadataServiceAccount::new()).await;
         Arc::new(account.context(
@@ -118,7 +125,9 @@ impl UserCredentials {
         if let Some(error) = reply["error"].as_str() {
             bail!("Google answered `{error}`; run `gcloud auth application-default login` again");
         }
-        serde_json::from_value(reply).map_err(|_| anyhow!("Google's reply holds no token"))
+        serde_json::from_value(reply).map_err(|_| {
+            anyhow!("Google's reply holds no token; check for a proxy on the way to Google")
+        })
     }
 }
 

@@ -6,13 +6,14 @@ use crate::notifications::NotificationApi;
 use crate::runtime::Invocation;
 use blobsync_core::model::blob::BlobId;
 use blobsync_core::model::change::{Change, Refusal, Request};
-use blobsync_core::model::record::{ChangeOutcome, Status};
+use blobsync_core::model::record::Status;
 use blobsync_core::model::services::Services;
+use blobsync_core::protocol::accepted_change::AcceptedChange;
 use blobsync_core::protocol::handler::Handler;
 use blobsync_core::protocol::metrics::NotAccepted;
 use http::StatusCode;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 /// The state of `update-handler`: what it needs to accept changes and to report a blob's status.
 pub struct ChangeApi {
@@ -37,7 +38,7 @@ impl ChangeApi {
         let results = self.submit(&changes, invocation).await;
         // If every change met an outage, answer 503: a caller that checks only the status would
         // take a 207 for success.
-        let is_unrecorded = |result: &Result<Value, ApiError>| {
+        let is_unrecorded = |result: &Result<AcceptedChange, ApiError>| {
             result
                 .as_ref()
                 .is_err_and(|error| error.status.is_server_error())
@@ -52,8 +53,10 @@ impl ChangeApi {
         } else {
             StatusCode::MULTI_STATUS
         };
-        let entry =
-            |result: Result<Value, ApiError>| result.unwrap_or_else(|it| ApiReply::from(it).body);
+        let entry = |result: Result<AcceptedChange, ApiError>| match result {
+            Ok(accepted) => json!(accepted),
+            Err(error) => ApiReply::from(error).body,
+        };
         ApiReply {
             status,
             body: results.into_iter().map(entry).collect(),
@@ -67,10 +70,7 @@ impl ChangeApi {
         invocation: &Invocation,
     ) -> ApiReply {
         match self.submit(&[change], invocation).await.remove(0) {
-            Ok(body) => ApiReply {
-                status: StatusCode::ACCEPTED,
-                body,
-            },
+            Ok(accepted) => ApiReply::new(StatusCode::ACCEPTED, &accepted),
             Err(error) => error.into(),
         }
     }
@@ -98,7 +98,7 @@ impl ChangeApi {
         &self,
         changes: &[Result<Change, Refusal>],
         invocation: &Invocation,
-    ) -> Vec<Result<Value, ApiError>> {
+    ) -> Vec<Result<AcceptedChange, ApiError>> {
         let valid: Vec<&Change> = changes.iter().flatten().collect();
         let submit = self
             .handler
@@ -110,15 +110,7 @@ impl ChangeApi {
                 .map_err(|it| refuse(it.clone().into(), invocation))?;
             let accepted = recorded.next().expect("each valid change has a result");
             let accepted = accepted.map_err(|error| ApiError::unrecorded(&error))?;
-            let mut result = json!(change.blob);
-            result["outcome"] = json!(accepted.outcome);
-            if accepted.stale && accepted.outcome == ChangeOutcome::Queued {
-                result["stale"] = json!(true);
-            }
-            if let Some(fault) = accepted.warning {
-                result["warning"] = json!(format!("{fault}, so none of it was taken"));
-            }
-            Ok(result)
+            Ok(AcceptedChange::new(change.blob.clone(), accepted))
         };
         changes.iter().map(result).collect()
     }

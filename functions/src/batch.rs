@@ -7,8 +7,8 @@ use blobsync_core::protocol::worker::Worker;
 use blobsync_core::traits::queue::ReceivedMessage;
 use serde::Deserialize;
 
-/// What the worker needs of one record of an SQS event. The rest is dropped as each is parsed, since
-/// a batch has thousands.
+/// What the worker needs of one record of an SQS event. The rest is dropped as each is parsed,
+/// since a batch has thousands.
 #[derive(Deserialize)]
 #[serde(from = "SqsMessage")]
 pub struct BatchRecord {

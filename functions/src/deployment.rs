@@ -76,8 +76,8 @@ impl Deployment {
     }
 }
 
-/// The rules that were built in, since an environment variable holds only 4 KB. The local stack names
-/// a file instead, so that it needs no rebuild.
+/// The rules that were built in, since an environment variable holds only 4 KB. The local stack
+/// names a file instead, so that it needs no rebuild.
 fn rules(settings: &Settings) -> Result<Rules, SettingError> {
     const NAME: &str = "BLOBSYNC_RULES_FILE";
     let text = match settings.optional(NAME) {

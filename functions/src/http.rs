@@ -152,7 +152,7 @@ pub fn body(request: &ApiGatewayV2httpRequest) -> Result<Cow<'_, [u8]>, ApiError
         ApiError::new(
             StatusCode::BAD_REQUEST,
             ErrorCode::BadJson,
-            "the body is garbled",
+            "the body is marked as base64, but is not; send it again",
         )
     };
     STANDARD.decode(body).map(Cow::Owned).map_err(not_base64)

@@ -19,12 +19,12 @@ pub const PUSHING_ACCOUNT: &str = "BLOBSYNC_NOTIFICATIONS_ACCOUNT";
 /// Pub/Sub's envelope. The message's data is never read: it may be out of date, and it holds custom
 /// values.
 #[derive(Deserialize)]
-struct Envelope {
-    message: Message,
+struct PushBody {
+    message: PushMessage,
 }
 
 #[derive(Deserialize)]
-struct Message {
+struct PushMessage {
     attributes: Attributes,
 }
 
@@ -53,8 +53,8 @@ impl NotificationApi {
         }
     }
 
-    /// Takes one push. Whatever can never be handled is acknowledged, since a refusal slows the whole
-    /// subscription.
+    /// Takes one push. Whatever can never be handled is acknowledged, since a refusal slows the
+    /// whole subscription.
     pub(crate) async fn post(
         &self,
         request: &ApiGatewayV2httpRequest,
@@ -66,10 +66,12 @@ impl NotificationApi {
             Err(NotificationOutcome::Refused)
         };
         let (outcome, error) = match &notification {
-            Ok(notification) => match self.watcher.take(notification, invocation.deadline).await {
-                Ok(outcome) => (outcome, None),
-                Err(error) => (NotificationOutcome::Unrecorded, Some(error)),
-            },
+            Ok(notification) => {
+                match self.watcher.accept(notification, invocation.deadline).await {
+                    Ok(outcome) => (outcome, None),
+                    Err(error) => (NotificationOutcome::Unrecorded, Some(error)),
+                }
+            }
             Err(outcome) => (*outcome, None),
         };
         invocation.metrics.count(outcome);
@@ -107,8 +109,8 @@ fn parse(request: &ApiGatewayV2httpRequest) -> Result<Notification, Notification
     let envelope = http::body(request)
         .ok()
         .and_then(|body| serde_json::from_slice(&body).ok());
-    let Envelope {
-        message: Message { attributes },
+    let PushBody {
+        message: PushMessage { attributes },
     } = envelope.ok_or(NotificationOutcome::Malformed)?;
     if attributes.event_type != "OBJECT_FINALIZE" {
         return Err(NotificationOutcome::OtherEvent);

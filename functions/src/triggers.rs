@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 /// The fields that identify an event from API Gateway or EventBridge. A change has none of them, so
 /// an event without them is a direct invocation.
 #[derive(Default, Deserialize)]
-struct Envelope<'a> {
+struct EventMarkers<'a> {
     #[serde(rename = "requestContext", borrow)]
     request_context: Option<&'a RawValue>,
     #[serde(rename = "detail-type")]
@@ -31,16 +31,16 @@ pub async fn handle(
     invocation: &Invocation,
 ) -> Result<Value, Diagnostic> {
     let is_object = event.get().starts_with('{');
-    let envelope = is_object.then(|| serde_json::from_str(event.get()).ok());
-    let envelope: Envelope = envelope.flatten().unwrap_or_default();
-    if envelope.request_context.is_some()
+    let markers = is_object.then(|| serde_json::from_str(event.get()).ok());
+    let markers: EventMarkers = markers.flatten().unwrap_or_default();
+    if markers.request_context.is_some()
         && let Ok(request) = serde_json::from_str(event.get())
     {
         drop(event);
         let reply = route(api, &request, invocation).await;
         return Ok(reply.unwrap_or_else(ApiReply::from).into_http());
     }
-    let reply = match (envelope.detail_type.as_deref(), envelope.detail) {
+    let reply = match (markers.detail_type.as_deref(), markers.detail) {
         (Some("Blob Changed"), Some(detail)) => {
             api.post_one(api.parse(detail).and_then(require_changed_at), invocation)
                 .await

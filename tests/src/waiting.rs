@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 pub const PATIENCE: Duration = Duration::from_mins(4);
 
 /// Polls until `is_true`, and fails the test if that takes longer than [`PATIENCE`].
-pub async fn eventually(what: &str, is_true: impl AsyncFn() -> bool) {
+pub async fn eventually(what: &str, mut is_true: impl AsyncFnMut() -> bool) {
     let started = Instant::now();
     while !is_true().await {
         assert!(started.elapsed() < PATIENCE, "still waiting for {what}");

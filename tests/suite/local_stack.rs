@@ -1,10 +1,9 @@
 //! `scripts/dev` itself.
 
+use std::fs;
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
-use std::{fs, thread};
 
 use blobsync_cloud::https;
 use blobsync_core::model::settings::Settings;
@@ -27,23 +26,14 @@ fn dev(directory: &Path) -> Command {
     command
 }
 
-fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    for _ in 0..6000 {
-        if holds() {
-            return;
-        }
-        thread::sleep(Duration::from_millis(50));
-    }
-    panic!("gave up waiting until {what}");
-}
-
 /// Starts a stack, and returns it with the addresses of its two servers.
-fn start(directory: &Path) -> (Child, [String; 2]) {
+async fn start(directory: &Path) -> (Child, [String; 2]) {
     let mut child = dev(directory).stderr(Stdio::inherit()).spawn().unwrap();
-    wait_until("it is ready", || {
+    eventually("the stack", async || {
         assert_eq!(child.try_wait().unwrap(), None);
         directory.join("env").exists()
-    });
+    })
+    .await;
     let json = fs::read(directory.join("stack.json")).unwrap();
     let description: Value = serde_json::from_slice(&json).unwrap();
     let addresses = ["AWS_ENDPOINT_URL", "STORAGE_EMULATOR_HOST"].map(|name| {
@@ -57,9 +47,12 @@ fn start(directory: &Path) -> (Child, [String; 2]) {
     (child, addresses)
 }
 
-fn wait_until_closed(addresses: &[String]) {
+async fn assert_closed(addresses: &[String]) {
     for address in addresses {
-        wait_until("the port closes", || TcpStream::connect(address).is_err());
+        eventually("the port to close", async || {
+            TcpStream::connect(address).is_err()
+        })
+        .await;
     }
 }
 
@@ -71,10 +64,10 @@ fn refusal(mut command: Command) -> String {
     String::from_utf8(output.stderr).unwrap()
 }
 
-#[test]
-fn a_stack_holds_its_directory_until_sigterm_and_then_leaves_nothing_running() {
+#[tokio::test]
+async fn a_stack_holds_its_directory_until_sigterm_and_then_leaves_nothing_running() {
     let directory = TempDir::with_prefix("with a space ").unwrap();
-    let (mut child, addresses) = start(directory.path());
+    let (mut child, addresses) = start(directory.path()).await;
 
     assert!(refusal(dev(directory.path())).contains("already running"));
     assert!(directory.path().join("env").exists());
@@ -87,22 +80,22 @@ fn a_stack_holds_its_directory_until_sigterm_and_then_leaves_nothing_running() {
         .unwrap();
     assert!(child.wait().unwrap().success());
     assert!(!directory.path().join("env").exists());
-    wait_until_closed(&addresses);
+    assert_closed(&addresses).await;
 }
 
-#[test]
-fn the_servers_stop_even_when_the_script_is_killed() {
+#[tokio::test]
+async fn the_servers_stop_even_when_the_script_is_killed() {
     let directory = TempDir::new().unwrap();
-    let (mut child, addresses) = start(directory.path());
+    let (mut child, addresses) = start(directory.path()).await;
     child.kill().unwrap();
     child.wait().unwrap();
-    wait_until_closed(&addresses);
+    assert_closed(&addresses).await;
 }
 
 #[tokio::test]
 async fn the_stack_watches_its_own_bucket_with_no_set_up() {
     let directory = TempDir::new().unwrap();
-    let (mut child, [_, storage]) = start(directory.path());
+    let (mut child, [_, storage]) = start(directory.path()).await;
     let http = https::client(&Settings::default()).unwrap();
     let url =
         format!("http://{storage}/upload/storage/v1/b/blobsync-dev/o?uploadType=media&name=a");

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use blobsync_tests::gcs::{Fault, Fields, Method, StandIn};
 use blobsync_tests::stack::{Function, Stack, root, template};
+use blobsync_tests::waiting::eventually;
 use serde_json::{Value, json};
 
 const BUCKET: &str = "blobsync-dev";
@@ -76,7 +76,8 @@ fn is_ours(namespace: &Value) -> bool {
         .is_some_and(|name| !name.starts_with("AWS/"))
 }
 
-/// What the template's metric filters would extract from the functions' logs. No emulator runs them.
+/// What the template's metric filters would extract from the functions' logs. No emulator runs
+/// them.
 fn emitted(stack: &Stack) -> BTreeSet<Series> {
     let filters = resources_of_type("AWS::Logs::MetricFilter");
     let field = |line: &Value, selector: &Value| {
@@ -226,12 +227,7 @@ async fn the_dashboard_shows_exactly_the_metrics_that_are_emitted_and_alarms_use
 
     let (shown, watched) = (on_the_dashboard(), watched_by_alarms());
     // The scheduled sweep may have got there first, and not have logged its metrics yet.
-    for _ in 0..600 {
-        if emitted(&stack).is_superset(&shown) {
-            break;
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
+    eventually("every metric", async || emitted(&stack).is_superset(&shown)).await;
     let emitted = emitted(&stack);
     let differing: Vec<_> = emitted.symmetric_difference(&shown).collect();
     assert!(differing.is_empty(), "{differing:?}");

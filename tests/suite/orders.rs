@@ -4,6 +4,7 @@ use crate::records::Blob;
 use blobsync_core::model::custom_metadata::CustomMetadata;
 use blobsync_core::model::object::ObjectMetadata;
 use blobsync_core::model::policy::Policy;
+use blobsync_core::model::record::Status;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -132,7 +133,7 @@ proptest! {
     fn every_order_leaves_the_object_of_the_time_order_whenever_it_is_synced(
         mut changes in prop::collection::vec(change(), 2..=5), syncs: [bool; 5],
     ) {
-        // A delete leaves its object as it finds it, so what it voids does depend on the syncs.
+        // A delete leaves its object as it finds it, so what stays on it does depend on the syncs.
         for (second, change) in changes.iter_mut().enumerate() {
             change["op"] = json!("put");
             change["changed_at"] = json!(format!("2026-01-01T00:00:0{second}Z"));
@@ -140,6 +141,21 @@ proptest! {
         let in_time_order = object_after(&changes, [false; 5]);
         for order in permutations(&changes) {
             prop_assert_eq!(&object_after(&order, syncs), &in_time_order, "{:?}", order);
+        }
+    }
+
+    #[test]
+    fn a_status_gives_the_command_the_desired_state_that_the_worker_uses(
+        changes in prop::collection::vec((change(), any::<bool>()), 1..=6),
+    ) {
+        let mut blob = Blob::new();
+        for (change, is_synced) in changes {
+            blob.accept(&change);
+            if is_synced && blob.record.fields.has_blob() {
+                blob.sync();
+            }
+            let status: Status = serde_json::from_value(blob.status()).unwrap();
+            prop_assert_eq!(status.desired(), blob.record.fields.desired());
         }
     }
 
@@ -152,7 +168,7 @@ proptest! {
         }
         let share = |side| after(changes.iter().filter(|it| it.1 == side).map(|it| &it.0)).record;
         let mut merged = share(true);
-        merged.absorb(&share(false), crate::changes::NOW);
+        merged.merge_record(&share(false), crate::changes::NOW);
         let whole = after(changes.iter().map(|it| &it.0)).record;
         prop_assert_eq!((merged.fields, merged.state), (whole.fields, whole.state));
     }

@@ -2,7 +2,6 @@
 //! the same policies, and so show that each function has enough.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use aws_credential_types::Credentials;
 use blobsync_tests::gcs::StandIn;
@@ -10,6 +9,7 @@ use blobsync_tests::stack::Function::{
     AdminHandler, FailureHandler, Scanner, Sweeper, SyncWorker, UpdateHandler,
 };
 use blobsync_tests::stack::{Function, Queue, Stack, template};
+use blobsync_tests::waiting::eventually;
 use reqwest::{RequestBuilder, Response};
 use serde_json::{Value, json};
 
@@ -242,12 +242,8 @@ async fn the_handler_may_open_both_connections_as_it_starts() {
     let gcs = StandIn::start(&[]);
     let stack = Stack::start(gcs.url()).await;
     stack.invoke(UpdateHandler, &json!({})).await.unwrap_err();
-    for _ in 0..600 {
-        if stack.aws_requests(UpdateHandler).len() >= 2 {
-            break;
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
+    let has_called_both = async || stack.aws_requests(UpdateHandler).len() >= 2;
+    eventually("both calls", has_called_both).await;
     let requests = stack.aws_requests(UpdateHandler);
     let answers: BTreeSet<_> = requests
         .iter()

@@ -13,13 +13,16 @@ pub const READ_THE_LOG: &str =
 /// The JSON of an error from blobsync's API.
 #[derive(Debug, Deserialize)]
 pub struct ErrorBody {
+    /// The error.
     pub error: ErrorDetail,
 }
 
 /// An API error's code, for programs, and its message, for people.
 #[derive(Debug, Deserialize)]
 pub struct ErrorDetail {
+    /// Its kind.
     pub code: ErrorCode,
+    /// What went wrong.
     pub message: String,
 }
 

@@ -9,9 +9,10 @@ pub use error::{CallError, READ_THE_LOG};
 use crate::connection::Connection;
 use anyhow::{Result, anyhow};
 use blobsync_core::model::blob::{BlobId, ServiceName};
-use blobsync_core::model::record::{ChangeOutcome, Status};
+use blobsync_core::model::record::Status;
 use blobsync_core::model::services::Services;
 use blobsync_core::model::settings::Settings;
+use blobsync_core::protocol::accepted_change::AcceptedChange;
 use blobsync_core::protocol::admin::{
     BlobPage, BucketCheck, ClearedDeadLetters, Concurrency, Config, Counts, Depths, ObjectReport,
     Retried, RetryRequest, ScanStarted, WithdrawRequest, Withdrawn,
@@ -19,30 +20,9 @@ use blobsync_core::protocol::admin::{
 use blobsync_core::protocol::error_code::ErrorCode;
 use blobsync_core::protocol::watch::WatchStatus;
 use blobsync_core::traits::table::Listing;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use transport::{Call, Transport};
-
-/// The API's result for a change that it accepted.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct AcceptedChange {
-    #[serde(flatten)]
-    pub blob: BlobId,
-    pub outcome: ChangeOutcome,
-    /// Set for a forced change that was older than the record, whose outcome is still `queued`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    stale: bool,
-    /// Why the custom metadata was ignored, if it was.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub warning: Option<String>,
-}
-
-impl AcceptedChange {
-    /// Whether the change added nothing, because a newer one is recorded.
-    pub fn is_stale(&self) -> bool {
-        self.stale || self.outcome == ChangeOutcome::Stale
-    }
-}
 
 /// The API's result for one change of an array.
 #[derive(Deserialize)]
@@ -135,7 +115,8 @@ impl ApiClient {
         )
     }
 
-    /// What the scans and notifications have found, or `None` if the stack is older than this route.
+    /// What the scans and notifications have found, or `None` if the stack is older than this
+    /// route.
     pub async fn watch(&self) -> Result<Option<WatchStatus>, CallError> {
         if_found(
             self.0
@@ -211,6 +192,9 @@ fn blob_query(blob: &BlobId) -> [(&str, &str); 2] {
 
 /// The deployment's services, validated so that names can be looked up in them.
 pub fn services(config: &Config) -> Result<Services> {
-    Services::new(config.services.clone())
-        .map_err(|problem| anyhow!("the stack's Services parameter is invalid: {problem}"))
+    Services::new(config.services.clone()).map_err(|problem| {
+        anyhow!(
+            "the stack's Services parameter is invalid: {problem}. Correct it, and deploy again"
+        )
+    })
 }

@@ -105,6 +105,7 @@ pub async fn show(
             "To make it a download, run `blobsync audit --kind unsafe --prefix KEY --plan \
              fix.jsonl` and apply the plan.",
         ),
+        None => note("Check the key and --service, or send the blob with `blobsync put`."),
         _ => {}
     }
     Ok(exit)

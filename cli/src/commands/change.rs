@@ -7,7 +7,7 @@ use crate::terminal::{Output, name, note};
 use anyhow::{Context, Result};
 use blobsync_core::model::blob::BlobId;
 use blobsync_core::model::policy::CacheControl;
-use blobsync_core::model::record::{State, Status};
+use blobsync_core::model::record::{ChangeOutcome, State, Status};
 use serde_json::{Map, Value, json};
 use std::time::Duration;
 
@@ -135,8 +135,8 @@ async fn send(
     let mut exit = Exit::Findings.when(accepted.is_stale() || accepted.warning.is_some());
     if let Some(warning) = &accepted.warning {
         note(format!(
-            "warning: {warning}, so the custom metadata was ignored. Correct it and put the \
-             blob again."
+            "warning: {warning}. The rest of the change was accepted. Correct the custom \
+             metadata, and put the blob again."
         ));
     }
     if accepted.is_stale() {
@@ -162,8 +162,9 @@ async fn send(
             )
         })??;
         exit = exit.max(exit_for(status.state));
-        let is_news = name(status.state) != accepted.outcome.as_str();
-        if !output.wants_json && is_news {
+        let repeats_outcome =
+            (accepted.outcome, status.state) == (ChangeOutcome::Deleted, State::Deleted);
+        if !output.wants_json && !repeats_outcome {
             let why = status
                 .last_error
                 .as_ref()

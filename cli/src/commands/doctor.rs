@@ -146,17 +146,21 @@ async fn examine(api: &ApiClient, checks: &mut Checks) {
     }
 }
 
-/// Says when each bucket's last notification came. None is no fault: the bucket may have had no upload.
+/// Says when each bucket's last notification came. None is no fault: the bucket may have had no
+/// upload.
 fn check_notifications(config: &Config, watch: &WatchStatus, checks: &mut Checks) {
     let buckets: BTreeSet<&String> = config.services.iter().map(|it| &it.bucket).collect();
     for bucket in buckets {
         let detail = match (&config.notifications_account, watch.notified_at.get(bucket)) {
             (None, _) => {
-                "the stack takes none, so only the scan sees unreported uploads".to_owned()
+                "the stack takes none, so only the scan sees unreported uploads. To turn them \
+                 on, see docs/watching.md"
+                    .to_owned()
             }
             (_, Some(time)) => format!("the last came at {time:.0}"),
             (Some(account), None) => format!(
-                "none has come. If there has been an upload, check that a subscription pushes as {account}"
+                "none has come. If there has been an upload, check that a subscription pushes \
+                 as {account}"
             ),
         };
         checks.add(&format!("notifications from {bucket}"), detail, None);

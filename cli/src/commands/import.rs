@@ -38,7 +38,7 @@ pub struct ImportArgs {
 }
 
 #[derive(Serialize)]
-struct Summary<'a, Rest> {
+struct ImportSummary<'a, Rest> {
     #[serde(flatten)]
     counts: &'a RowCounts,
     #[serde(flatten)]
@@ -64,7 +64,7 @@ pub async fn import(api: &ApiClient, args: &ImportArgs, output: &mut Output) -> 
     let result = submit(changes, counts.usable(), &mut submitter).await;
     let (rest, exit) = submitter.finish(result).await;
     if output.wants_json {
-        output.json(&Summary { counts, rest })?;
+        output.json(&ImportSummary { counts, rest })?;
     }
     Ok(exit?.max(export::exit_for(counts)))
 }
@@ -122,7 +122,7 @@ fn estimate(counts: &RowCounts, output: &mut Output) -> Result<Exit> {
     if output.wants_json {
         let cost = json!({"gcs_least": least, "gcs_most": most, "aws": aws});
         let rest = json!({"would_submit": rows, "cost_usd": cost});
-        output.json(&Summary { counts, rest })?;
+        output.json(&ImportSummary { counts, rest })?;
     } else {
         output.line(&format!(
             "Would submit {}, at a cost of about ${aws:.2} on AWS, and on GCS from ${least:.2} \

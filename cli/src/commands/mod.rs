@@ -10,8 +10,8 @@ mod import;
 mod retry;
 mod rules;
 mod scan;
+mod scan_report;
 mod status;
-mod watched;
 
 pub use apply::{ApplyArgs, PlanArgs, apply, revert};
 pub use audit::{AuditArgs, audit};

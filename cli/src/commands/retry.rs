@@ -48,7 +48,10 @@ pub async fn retry(api: &ApiClient, args: &RetryArgs, output: &mut Output) -> Re
     };
     let blobs = count(requeued, "blob");
     let clearing = clear_dead_letters(api).await.with_context(|| {
-        format!("requeued {blobs}, but the dead-letter queue could not be cleared")
+        format!(
+            "requeued {blobs}, but the dead-letter queue could not be cleared. Run the same \
+             command again to clear it"
+        )
     })?;
     if output.wants_json {
         output.json(&json!({
@@ -70,6 +73,11 @@ pub async fn retry(api: &ApiClient, args: &RetryArgs, output: &mut Output) -> Re
             }
             output.line("")?;
             output.table(&table)?;
+            output.flush()?;
+            note(
+                "No worker can read those messages. Upgrade the stack if a later release sent \
+                 them, and otherwise delete them from the dead-letter queue in SQS.",
+            );
         }
     }
     Ok(Exit::Findings.when(!clearing.unreadable.is_empty()))
@@ -88,7 +96,8 @@ async fn retry_one(api: &ApiClient, args: &RetryArgs) -> Result<u64> {
             )
         })?;
         note(format!(
-            "{blob} is {}, so it was not requeued.",
+            "{blob} is {}, so it was not requeued. If the blob exists, send it with `blobsync \
+             put`.",
             name(status.state)
         ));
     }

@@ -15,7 +15,12 @@ pub fn check_rules(path: &Path) -> Result<Exit> {
 
 /// Reads and checks a file of rules.
 pub fn read_rules(path: &Path) -> Result<Rules> {
-    let text = std::fs::read_to_string(path).with_context(|| path.display().to_string())?;
+    let text = std::fs::read_to_string(path).with_context(|| {
+        format!(
+            "the rules in {} cannot be read. Check the path",
+            path.display()
+        )
+    })?;
     text.parse()
         .map_err(|error| anyhow!("{}, {error}", path.display()))
 }

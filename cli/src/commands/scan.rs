@@ -1,6 +1,6 @@
 //! `scan`: has the deployment list its buckets now.
 
-use super::watched;
+use super::scan_report;
 use crate::api::ApiClient;
 use crate::exit::Exit;
 use crate::terminal::{Bar, Output, note};
@@ -49,13 +49,13 @@ pub async fn scan(api: &ApiClient, args: &ScanArgs, output: &mut Output) -> Resu
     if output.wants_json {
         output.json(&status.last)?;
     } else {
-        watched::print(&status, output)?;
+        scan_report::print(&status, output)?;
     }
-    watched::advise(&status, output)?;
+    scan_report::advise(&status, output)?;
     if status.last.as_ref().is_some_and(|it| it.counts.queued > 0) {
         note("The repairs are made in the background. Run `blobsync status` to follow them.");
     }
-    Ok(watched::exit_for(&status))
+    Ok(scan_report::exit_for(&status))
 }
 
 async fn until_ended(api: &ApiClient, requested_at: Timestamp) -> Result<WatchStatus> {

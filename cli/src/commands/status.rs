@@ -2,7 +2,7 @@
 //! last scan.
 
 use super::describe::explain;
-use super::watched;
+use super::scan_report;
 use crate::api::{self, ApiClient, CallError};
 use crate::exit::Exit;
 use crate::terminal::{Output, TextTable, grouped, name, note};
@@ -55,9 +55,10 @@ pub async fn status(api: &ApiClient, args: &StatusArgs, output: &mut Output) -> 
     }
     // Pending blobs are work under way, so they do not affect the exit status.
     let lost_messages = queues.dead_letter.total() + queues.failure.total();
+    let has_given_up = failed.len() + missing.len() > 0;
     let exit = Exit::Findings
-        .when(failed.len() + missing.len() > 0 || lost_messages > 0)
-        .max(watch.as_ref().map_or(Exit::Clean, watched::exit_for));
+        .when(has_given_up || lost_messages > 0)
+        .max(watch.as_ref().map_or(Exit::Clean, scan_report::exit_for));
     let mut lists = [
         ("pending", pending),
         ("failed", failed),
@@ -93,8 +94,8 @@ pub async fn status(api: &ApiClient, args: &StatusArgs, output: &mut Output) -> 
     }
     if let Some(watch) = &watch {
         output.line("")?;
-        watched::print(watch, output)?;
-        watched::advise(watch, output)?;
+        scan_report::print(watch, output)?;
+        scan_report::advise(watch, output)?;
     }
     output.flush()?;
     if !more.is_empty() && !output.is_closed() {
@@ -102,6 +103,12 @@ pub async fn status(api: &ApiClient, args: &StatusArgs, output: &mut Output) -> 
             "More are {} than are listed here. Raise --limit to see them.",
             more.join(" and ")
         ));
+    }
+    if has_given_up && !output.is_closed() {
+        note(
+            "`blobsync status KEY` explains a failed or missing blob. Once the cause is fixed, \
+             run `blobsync retry --all`.",
+        );
     }
     Ok(exit)
 }

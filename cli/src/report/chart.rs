@@ -1,5 +1,5 @@
-//! A bar chart of the groups. Its labels are HTML and only its bars are SVG, so it reflows on a phone
-//! and reads as a table.
+//! A bar chart of the groups. Its labels are HTML and only its bars are SVG, so it reflows on a
+//! phone and reads as a table.
 
 use super::groups::label;
 use super::text;
@@ -16,7 +16,7 @@ const FULL_LENGTH: u64 = 1000;
 /// The least length, so that one finding among millions can be seen.
 const MIN_LENGTH: u64 = 6;
 
-struct Bar {
+struct ChartBar {
     kind: Kind,
     label: Markup,
     count: u64,
@@ -46,19 +46,19 @@ pub fn render(sections: &[Section]) -> Markup {
 }
 
 /// The bars for the sections of one kind.
-fn bars(sections: &[Section], names_buckets: bool) -> Vec<Bar> {
+fn bars(sections: &[Section], names_buckets: bool) -> Vec<ChartBar> {
     let kind = sections[0].kind;
     let mut groups: Vec<(&str, &Group)> = (sections.iter())
         .flat_map(|section| section.groups.iter().map(|group| (section.bucket, group)))
         .collect();
     groups.sort_by_key(|(_, group)| Reverse(group.count));
     let rest = groups.split_off(groups.len().min(BARS_PER_KIND));
-    let largest = groups.into_iter().map(|(bucket, group)| Bar {
+    let largest = groups.into_iter().map(|(bucket, group)| ChartBar {
         kind,
         label: html! { (label(group)) @if names_buckets { " " small { "in " (text(bucket)) } } },
         count: group.count,
     });
-    let others = (!rest.is_empty()).then(|| Bar {
+    let others = (!rest.is_empty()).then(|| ChartBar {
         kind,
         label: html! { (count(rest.len() as u64, "more group")) },
         count: rest.iter().map(|(_, group)| group.count).sum(),
@@ -66,7 +66,7 @@ fn bars(sections: &[Section], names_buckets: bool) -> Vec<Bar> {
     largest.chain(others).collect()
 }
 
-fn row(bar: &Bar, largest: u64) -> Markup {
+fn row(bar: &ChartBar, largest: u64) -> Markup {
     let length = (bar.count * FULL_LENGTH / largest).max(MIN_LENGTH);
     html! {
         tr {

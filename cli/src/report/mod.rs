@@ -89,7 +89,8 @@ fn policy(style: &str, script: &str) -> String {
     )
 }
 
-/// Untrusted text as markup, isolated so that right-to-left letters cannot reorder what is around it.
+/// Untrusted text as markup, isolated so that right-to-left letters cannot reorder what is around
+/// it.
 pub fn text(untrusted: &str) -> Markup {
     html! { bdi dir="ltr" { (plain(untrusted)) } }
 }

@@ -101,10 +101,12 @@ pub fn method(report: &Report) -> Markup {
         section #about {
             h2 { "About this audit" }
             p {
-                "Google Cloud Storage serves each object with the headers that are stored beside it, "
+                "Google Cloud Storage serves each object with the headers that are stored \
+                 beside it, "
                 "and uploaders can often choose them. " code { "Content-Type" } " says what the file "
                 "is, and " code { "Content-Disposition" } " says whether a browser shows it or saves "
-                "it, and under what name. blobsync checks these headers, and can compare each object "
+                "it, and under what name. blobsync checks these headers, and can compare each \
+                 object "
                 "with its row in an export of the application's database. It opens no file, so "
                 em { "unsafe" } " does not mean that a file is malicious."
             }

@@ -1,9 +1,9 @@
 //! What became of the rows that were submitted.
 
-use crate::api::AcceptedChange;
 use crate::exit::Exit;
 use crate::terminal::{count, grouped, note};
 use blobsync_core::model::record::ChangeOutcome;
+use blobsync_core::protocol::accepted_change::AcceptedChange;
 use serde::Serialize;
 
 /// The submitted rows by outcome, for the summary and the exit status.

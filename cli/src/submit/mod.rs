@@ -66,7 +66,9 @@ impl Batch {
 
 /// Sends the batches of one run, and keeps its counts and its journal.
 pub struct Submitter<'a> {
+    /// What has been sent, for resuming.
     pub journal: Journal,
+    /// The outcomes so far.
     pub counts: SubmitCounts,
     sender: Sender<'a>,
     args: &'a SubmitArgs,
@@ -98,8 +100,8 @@ impl<'a> Submitter<'a> {
         Ok(())
     }
 
-    /// Ends a run with this result: prints its summary, and waits for the deployment if asked to. The
-    /// journal is kept only if the run failed or was interrupted.
+    /// Ends a run with this result: prints its summary, and waits for the deployment if asked to.
+    /// The journal is kept only if the run failed or was interrupted.
     pub async fn finish(mut self, result: Result<()>) -> (SubmitCounts, Result<Exit>) {
         self.counts.interrupted = self.is_interrupted();
         self.counts.summarize();

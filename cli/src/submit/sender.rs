@@ -119,7 +119,10 @@ impl<'a> Sender<'a> {
                 }
                 ChangeResult::Failed(body) => {
                     counts.refused += 1;
-                    note(format!("{} was refused: {}", change.0, body.error.message));
+                    note(format!(
+                        "{} was refused: {}. Correct its row, and run this again.",
+                        change.0, body.error.message
+                    ));
                 }
             }
         }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use blobsync_audit::backoff::Backoff;
 use blobsync_audit::progress::Progress;
 use blobsync_core::model::change::Priority;
+use blobsync_core::model::record::Cause;
 use blobsync_core::traits::table::Listing;
 use std::time::Duration;
 
@@ -36,7 +37,9 @@ pub async fn until_synced(api: &ApiClient, queued: u64, interrupt: &Interrupt) -
         };
         if let Some(cause) = retrying.filter(|_| !has_explained) {
             note(format!(
-                "Some blobs wait to be tried again, after `{cause}`. `blobsync status` shows them."
+                "Some blobs failed with `{}`, and will be tried again. `blobsync status` shows \
+                 them.",
+                cause.as_str()
             ));
             has_explained = true;
         }
@@ -65,7 +68,7 @@ struct Backlog {
     /// About how many blobs are pending. It is 0 only if none is.
     blobs: u64,
     /// Why one of them failed its last attempt, if it did.
-    retrying: Option<&'static str>,
+    retrying: Option<Cause>,
 }
 
 async fn backlog(api: &ApiClient) -> Result<Backlog, CallError> {
@@ -82,6 +85,6 @@ async fn backlog(api: &ApiClient) -> Result<Backlog, CallError> {
         retrying: page
             .blobs
             .first()
-            .and_then(|it| Some(it.last_error.as_ref()?.cause.as_str())),
+            .and_then(|it| Some(it.last_error.as_ref()?.cause)),
     })
 }

@@ -4,19 +4,19 @@
 use serde::Serialize;
 
 /// Control characters, line separators, and the marks that change the direction of text.
-fn is_unprintable(letter: char) -> bool {
-    letter.is_control()
-        || matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}')
-        || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+fn is_unprintable(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn escape(text: &str, spell: impl Fn(char) -> String) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for letter in text.chars() {
-        if is_unprintable(letter) {
-            escaped.push_str(&spell(letter));
+    for character in text.chars() {
+        if is_unprintable(character) {
+            escaped.push_str(&spell(character));
         } else {
-            escaped.push(letter);
+            escaped.push(character);
         }
     }
     escaped
@@ -24,13 +24,13 @@ fn escape(text: &str, spell: impl Fn(char) -> String) -> String {
 
 /// The text with each unprintable character escaped, as in `\u{1b}`.
 pub fn printable(text: &str) -> String {
-    escape(text, |letter| letter.escape_default().to_string())
+    escape(text, |character| character.escape_default().to_string())
 }
 
 /// Serializes a document with every unprintable character escaped. JSON itself escapes only the
 /// first 32 control characters.
 pub fn json(document: &impl Serialize) -> serde_json::Result<String> {
-    let spell = |letter| format!("\\u{:04x}", u32::from(letter));
+    let spell = |character| format!("\\u{:04x}", u32::from(character));
     Ok(escape(&serde_json::to_string(document)?, spell))
 }
 

@@ -24,7 +24,7 @@ impl ScanStarter {
         )))
     }
 
-    /// Starts a run. If a scan is under way, the run only waits for that one.
+    /// Starts an execution. If a scan is under way, the execution only waits for that one.
     pub async fn start(&self, invocation: &Invocation) -> Result<ScanStarted, ApiError> {
         let requested_at = Timestamp::now();
         let problem = match timeout_at(invocation.deadline, self.0.start()).await {

@@ -1,7 +1,7 @@
 //! The function that takes one step of a scan. A state machine invokes it until the scan is done.
 
 use blobsync_audit::listing::PAGE_SIZE;
-use blobsync_audit::scan::{Run, Scanner};
+use blobsync_audit::scan::{Execution, Scanner};
 use blobsync_audit::scope::Scope;
 use blobsync_core::model::settings::{SettingError, Settings};
 use blobsync_core::traits::lister::Lister;
@@ -34,8 +34,12 @@ fn start(settings: &Settings) -> Result<Scanner, SettingError> {
     })
 }
 
-async fn step(scanner: &Scanner, run: Run, invocation: &Invocation) -> Result<Value, Diagnostic> {
-    match scanner.step(&run, invocation.deadline).await {
+async fn step(
+    scanner: &Scanner,
+    execution: Execution,
+    invocation: &Invocation,
+) -> Result<Value, Diagnostic> {
+    match scanner.step(&execution, invocation.deadline).await {
         Ok(next) => Ok(json!({"next": next})),
         Err(error) => {
             tracing::error!(error = error.to_string(), "scan interrupted");

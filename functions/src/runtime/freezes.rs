@@ -26,6 +26,7 @@ pub struct Freezes {
 }
 
 impl Freezes {
+    /// Starts with no frozen time.
     pub fn new() -> Self {
         Self {
             frozen_at: Cell::new(SystemTime::now()),

@@ -1,6 +1,6 @@
 //! Judges every object, and collects the findings in the order that they are reported.
 
-use crate::export::Fields;
+use crate::export::RowFields;
 use crate::finding::{Finding, Kind};
 use crate::gather::split_sort_key;
 use crate::judge::{ExportedBlob, Judge, Judgement};
@@ -118,7 +118,7 @@ impl<'a> Comparison<'a> {
         let Some(row) = &pair.row else {
             return Ok(judge.without_row(&object.unwrap_or_default()));
         };
-        let fields = Fields::unpack(row);
+        let fields = RowFields::unpack(row);
         let blob = ExportedBlob {
             as_of: fields.changed_at(),
             desired: BlobFields::desired_by(&fields.into_put()),

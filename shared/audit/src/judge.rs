@@ -1,6 +1,6 @@
 //! Judges one object, with or without its row.
 
-use crate::export::Fields;
+use crate::export::RowFields;
 use crate::fields::old_and_new;
 use crate::finding::{Finding, Kind};
 use blobsync_core::model::object::{Patch, StoredObject};
@@ -15,10 +15,11 @@ const UPLOAD_TIME: Duration = Duration::from_hours(1);
 
 /// What an export says of one blob.
 pub struct ExportedBlob<'a> {
+    /// What its row asks for.
     pub desired: Desired,
     /// When it was exported, if that is known.
     pub as_of: Option<Timestamp>,
-    /// Its packed [`Fields`].
+    /// Its packed [`RowFields`].
     pub row: &'a [u8],
 }
 
@@ -32,9 +33,13 @@ pub enum Judgement {
 
 /// Everything that one object is judged by.
 pub struct Judge<'a> {
+    /// The policy for this object.
     pub policy: ObjectPolicy<'a>,
+    /// The service whose bucket holds it.
     pub service: &'a Service,
+    /// Its name.
     pub key: &'a str,
+    /// When the audit began.
     pub now: Timestamp,
 }
 
@@ -73,7 +78,7 @@ impl Judge<'_> {
             ..self.finding(object, &patch, blob.as_of.unwrap_or(self.now))
         };
         if !changed_since_export {
-            let row = RawValue::from_string(Fields::unpack(blob.row).into_json(self.key));
+            let row = RawValue::from_string(RowFields::unpack(blob.row).into_json(self.key));
             finding.row = Some(row.expect("it was written as JSON"));
         }
         if is_missing {

@@ -1,9 +1,12 @@
-//! Compares a bucket with an export of its blobs. It prints nothing and never ends the process, so
-//! both the command and a function can use it.
+//! Compares a bucket with an export of its blobs, and plans and applies the repairs. It prints
+//! nothing and never ends the process, so both the command and a function can use it.
 //!
 //! [`gather`] reads the [`export`] and the [`listing`] of each bucket in the [`scope`] into two
 //! sorted files, and [`compare`] walks through both at once. Each object that is wrong becomes a
-//! [`finding`], and those that can be repaired make a [`plan`].
+//! [`finding`], and those that can be repaired make a [`plan`]. [`apply`] carries that out or
+//! reverts it, and [`scan`] is the deployment's own scheduled audit.
+
+#![deny(clippy::exit, clippy::print_stderr, clippy::print_stdout)]
 
 pub mod apply;
 pub mod backoff;

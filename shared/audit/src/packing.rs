@@ -29,6 +29,7 @@ pub fn pack_object(object: StoredObject, bytes: Vec<u8>) -> postcard::Result<Vec
     postcard::to_extend(&packed, bytes)
 }
 
+/// Reads what [`pack_object`] wrote.
 pub fn unpack_object(bytes: &[u8]) -> postcard::Result<StoredObject> {
     let (version, times, headers, metadata): PackedObject = postcard::from_bytes(bytes)?;
     let [created, updated] = times.map(|it| it.map(|it| it.0));

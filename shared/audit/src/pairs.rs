@@ -1,7 +1,7 @@
 //! A merge join of the sorted rows and the sorted objects.
 
 use super::sorter::{Merge, Sorted};
-use crate::export::Fields;
+use crate::export::RowFields;
 use jiff::Timestamp;
 use std::io;
 
@@ -10,8 +10,11 @@ const CHUNK_BYTES: usize = 1024 * 1024;
 
 /// One blob's row and object, still packed. At least one of them is present.
 pub struct Pair {
+    /// Its bucket's index and its key.
     pub sort_key: String,
+    /// `None` if the export has no row for it.
     pub row: Option<Vec<u8>>,
+    /// `None` if the bucket has no object for it.
     pub object: Option<Vec<u8>>,
 }
 
@@ -24,6 +27,7 @@ pub struct Pairs<'a> {
 }
 
 impl<'a> Pairs<'a> {
+    /// Starts at the first blob.
     pub fn new(rows: &'a Sorted, objects: &'a Sorted) -> io::Result<Self> {
         Ok(Self {
             repeated_rows: 0,
@@ -74,5 +78,7 @@ impl<'a> Pairs<'a> {
 }
 
 fn time_of(row: &[u8]) -> Timestamp {
-    Fields::unpack(row).changed_at().unwrap_or(Timestamp::MIN)
+    RowFields::unpack(row)
+        .changed_at()
+        .unwrap_or(Timestamp::MIN)
 }

@@ -21,7 +21,7 @@ const DISK_FAULT: &str =
 struct Slot {
     /// The first bytes of the key after those that the whole run shares. They decide most
     /// comparisons, without a look at the buffer.
-    lead: u64,
+    key_prefix: u64,
     key: Range<usize>,
     value_end: usize,
 }
@@ -29,7 +29,7 @@ struct Slot {
 /// Takes entries in any order, and writes them to disk in sorted runs.
 pub struct Sorter {
     run_bytes: usize,
-    held: Vec<u8>,
+    buffer: Vec<u8>,
     slots: Vec<Slot>,
     sorted: Sorted,
 }
@@ -48,7 +48,7 @@ impl Sorter {
         let runs = Vec::new();
         Ok(Self {
             run_bytes: RUN_BYTES,
-            held: Vec::with_capacity(RUN_BYTES),
+            buffer: Vec::with_capacity(RUN_BYTES),
             slots: Vec::new(),
             sorted: Sorted { file, runs },
         })
@@ -56,15 +56,15 @@ impl Sorter {
 
     /// Adds an entry.
     pub fn push(&mut self, key: &str, value: &[u8]) -> Result<()> {
-        let start = self.held.len();
-        self.held.extend_from_slice(key.as_bytes());
-        self.held.extend_from_slice(value);
+        let start = self.buffer.len();
+        self.buffer.extend_from_slice(key.as_bytes());
+        self.buffer.extend_from_slice(value);
         self.slots.push(Slot {
-            lead: 0,
+            key_prefix: 0,
             key: start..start + key.len(),
-            value_end: self.held.len(),
+            value_end: self.buffer.len(),
         });
-        if self.held.len() + size_of_val(&*self.slots) >= self.run_bytes {
+        if self.buffer.len() + size_of_val(&*self.slots) >= self.run_bytes {
             self.spill().context(DISK_FAULT)?;
         }
         Ok(())
@@ -77,33 +77,33 @@ impl Sorter {
     }
 
     fn sort(&mut self) {
-        let key = |slot: &Slot| &self.held[slot.key.clone()];
+        let key = |slot: &Slot| &self.buffer[slot.key.clone()];
         let first = self.slots.first().map_or(&[][..], key);
         let shared = self.slots.iter().fold(first.len(), |shared, slot| {
             let pairs = first[..shared].iter().zip(key(slot));
             pairs.take_while(|(one, other)| one == other).count()
         });
         for slot in &mut self.slots {
-            let (rest, mut lead) = (&key(slot)[shared..], [0; 8]);
-            let length = rest.len().min(lead.len());
-            lead[..length].copy_from_slice(&rest[..length]);
-            slot.lead = u64::from_be_bytes(lead);
+            let (rest, mut key_prefix) = (&key(slot)[shared..], [0; 8]);
+            let length = rest.len().min(key_prefix.len());
+            key_prefix[..length].copy_from_slice(&rest[..length]);
+            slot.key_prefix = u64::from_be_bytes(key_prefix);
         }
         // A later entry ends further on in the buffer, which keeps equal keys in order.
         let rest = |slot: &Slot| (key(slot), slot.key.start, slot.value_end);
         self.slots.sort_unstable_by(|one, other| {
-            (one.lead.cmp(&other.lead)).then_with(|| rest(one).cmp(&rest(other)))
+            (one.key_prefix.cmp(&other.key_prefix)).then_with(|| rest(one).cmp(&rest(other)))
         });
     }
 
     /// Sorts the buffered entries, and appends them to the file as one run.
     fn spill(&mut self) -> io::Result<()> {
         self.sort();
-        let held = &self.held;
+        let buffer = &self.buffer;
         let mut writer = BufWriter::with_capacity(READ_BUFFER_BYTES, &self.sorted.file);
         let start = writer.stream_position()?;
         for Slot { key, value_end, .. } in self.slots.drain(..) {
-            for part in [&held[key.clone()], &held[key.end..value_end]] {
+            for part in [&buffer[key.clone()], &buffer[key.end..value_end]] {
                 let length = u32::try_from(part.len()).map_err(io::Error::other)?;
                 writer.write_all(&length.to_le_bytes())?;
                 writer.write_all(part)?;
@@ -111,13 +111,13 @@ impl Sorter {
         }
         writer.flush()?;
         self.sorted.runs.push(start..writer.stream_position()?);
-        self.held.clear();
+        self.buffer.clear();
         Ok(())
     }
 }
 
 /// One key and value of a [`Sorted`] file.
-pub struct Entry {
+pub struct SortedEntry {
     /// What the entry is sorted by.
     pub key: String,
     /// The payload, which the sort does not look at.
@@ -126,7 +126,7 @@ pub struct Entry {
 
 /// A reader of a [`Sorted`] file, which merges its runs as it goes.
 pub struct Merge<'a> {
-    runs: Vec<BufReader<Run<'a>>>,
+    runs: Vec<BufReader<RunReader<'a>>>,
     /// Each run's next key. Its value is read only when it is taken.
     heads: BinaryHeap<Reverse<(String, usize)>>,
 }
@@ -136,7 +136,7 @@ impl Sorted {
     pub fn read(&self) -> io::Result<Merge<'_>> {
         let reader = |unread: &Range<u64>| {
             let (file, unread) = (&self.file, unread.clone());
-            BufReader::with_capacity(READ_BUFFER_BYTES, Run { file, unread })
+            BufReader::with_capacity(READ_BUFFER_BYTES, RunReader { file, unread })
         };
         let mut merge = Merge {
             runs: self.runs.iter().map(reader).collect(),
@@ -150,7 +150,7 @@ impl Sorted {
 }
 
 impl Iterator for Merge<'_> {
-    type Item = io::Result<Entry>;
+    type Item = io::Result<SortedEntry>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.take_if(|_| true).transpose()
@@ -167,7 +167,7 @@ impl Merge<'_> {
     pub(crate) fn take_if(
         &mut self,
         wanted: impl FnOnce(&str) -> bool,
-    ) -> io::Result<Option<Entry>> {
+    ) -> io::Result<Option<SortedEntry>> {
         if !self.next_key().is_some_and(wanted) {
             return Ok(None);
         }
@@ -178,7 +178,7 @@ impl Merge<'_> {
             Some(next) => std::mem::replace(&mut head.0.0, next),
             None => PeekMut::pop(head).0.0,
         };
-        Ok(Some(Entry { key, value }))
+        Ok(Some(SortedEntry { key, value }))
     }
 }
 
@@ -201,12 +201,12 @@ fn read_part(run: &mut impl Read) -> io::Result<Vec<u8>> {
 }
 
 /// A reader of one run. It seeks before each read, since all runs share the file.
-struct Run<'a> {
+struct RunReader<'a> {
     file: &'a File,
     unread: Range<u64>,
 }
 
-impl Read for Run<'_> {
+impl Read for RunReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Range { start, end } = self.unread;
         self.file.seek(SeekFrom::Start(start))?;

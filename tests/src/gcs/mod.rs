@@ -1,13 +1,13 @@
 //! A stand-in for the JSON API of Google Cloud Storage, strict about writes and able to misbehave.
 //!
-//! It serves GET (also with `alt=media`), PATCH and DELETE of `/storage/v1/b/BUCKET/o/NAME`, listing
-//! at `/storage/v1/b/BUCKET/o`, GET of `/storage/v1/b/BUCKET`, and uploads at
-//! `POST /upload/storage/v1/b/BUCKET/o?uploadType=media&name=NAME`. `PUT /signed/BUCKET/NAME` takes
-//! an upload as a signed URL does, with its metadata in headers. Given a [`Subscription`], it pushes
-//! a notification of each of these uploads.
+//! It serves GET (also with `alt=media`), PATCH and DELETE of `/storage/v1/b/BUCKET/o/NAME`,
+//! listing at `/storage/v1/b/BUCKET/o`, GET of `/storage/v1/b/BUCKET`, and uploads at `POST
+//! /upload/storage/v1/b/BUCKET/o?uploadType=media&name=NAME`. `PUT /signed/BUCKET/NAME` takes an
+//! upload as a signed URL does, with its metadata in headers. Given a [`Subscription`], it pushes a
+//! notification of each of these uploads.
 //!
-//! Rust tests control it through [`StandIn`], and other programs through these routes, which need no
-//! token, meet no fault and are not counted:
+//! Rust tests control it through [`StandIn`], and other programs through these routes, which need
+//! no token, meet no fault and are not counted:
 //!
 //! | Under `/_control/` | Effect |
 //! | --- | --- |

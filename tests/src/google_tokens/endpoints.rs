@@ -1,4 +1,5 @@
-//! Google's three ways of issuing a token: for a key, for an AWS identity, and for a service account.
+//! Google's three ways of issuing a token: for a key, for an AWS identity, and for a service
+//! account.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +16,7 @@ use super::{AUDIENCE, CallerIdentity, Grant, Issuer, SERVICE_ACCOUNT, Shared, as
 const IAM: &str = "https://www.googleapis.com/auth/iam";
 const FULL_CONTROL: &str = "https://www.googleapis.com/auth/devstorage.full_control";
 
-type Reply = (StatusCode, Json<Value>);
+type TokenResult = (StatusCode, Json<Value>);
 type Form = BTreeMap<String, String>;
 
 pub(super) fn routes() -> Router<Shared> {
@@ -28,7 +29,7 @@ pub(super) fn routes() -> Router<Shared> {
         )
 }
 
-async fn for_key(State(shared): State<Shared>, body: Bytes) -> Reply {
+async fn for_key(State(shared): State<Shared>, body: Bytes) -> TokenResult {
     let form = parse_form(&body);
     answer(&shared, json!(form), |issuer| {
         let scope = form
@@ -49,7 +50,7 @@ async fn for_key(State(shared): State<Shared>, body: Bytes) -> Reply {
     .await
 }
 
-async fn for_aws_identity(State(shared): State<Shared>, body: Bytes) -> Reply {
+async fn for_aws_identity(State(shared): State<Shared>, body: Bytes) -> TokenResult {
     let form = parse_form(&body);
     answer(&shared, json!(form), |issuer| {
         if !holds(
@@ -86,7 +87,7 @@ async fn for_service_account(
     Path(call): Path<String>,
     headers: HeaderMap,
     Json(request): Json<Value>,
-) -> Reply {
+) -> TokenResult {
     answer(&shared, request.clone(), |issuer| {
         let bearer = format!("Bearer {}", issuer.token(IAM));
         if call != format!("{SERVICE_ACCOUNT}:generateAccessToken")
@@ -108,7 +109,11 @@ async fn for_service_account(
     .await
 }
 
-async fn answer(shared: &Shared, request: Value, check: impl FnOnce(&Issuer) -> Reply) -> Reply {
+async fn answer(
+    shared: &Shared,
+    request: Value,
+    check: impl FnOnce(&Issuer) -> TokenResult,
+) -> TokenResult {
     let grant = {
         let mut issuer = shared.lock();
         issuer.requests.push(request);
@@ -125,7 +130,8 @@ async fn answer(shared: &Shared, request: Value, check: impl FnOnce(&Issuer) -> 
 }
 
 impl Issuer {
-    /// Each scope has a token of its own, and the bucket takes only the one that may write metadata.
+    /// Each scope has a token of its own, and the bucket takes only the one that may write
+    /// metadata.
     fn token(&self, scope: &str) -> String {
         let name = scope.rsplit('/').next().unwrap_or_default();
         format!("{}{name}.{}", super::TOKEN_PREFIX, self.revocations)
@@ -136,7 +142,7 @@ impl Issuer {
     }
 }
 
-fn oauth_token(issuer: &Issuer, scope: &str) -> Reply {
+fn oauth_token(issuer: &Issuer, scope: &str) -> TokenResult {
     let token = json!({
         "access_token": issuer.token(scope),
         "token_type": "Bearer",
@@ -145,7 +151,7 @@ fn oauth_token(issuer: &Issuer, scope: &str) -> Reply {
     (StatusCode::OK, Json(token))
 }
 
-fn oauth_error(error: &str, description: &str) -> Reply {
+fn oauth_error(error: &str, description: &str) -> TokenResult {
     (
         StatusCode::BAD_REQUEST,
         Json(json!({"error": error, "error_description": description})),

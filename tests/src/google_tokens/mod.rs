@@ -1,6 +1,7 @@
 //! A stand-in for Google's token services, which checks signatures, in front of the GCS stand-in.
 //!
-//! One URL serves both, as `BLOBSYNC_GOOGLE_ENDPOINT` expects, and the buckets take only its tokens.
+//! One URL serves both, as `BLOBSYNC_GOOGLE_ENDPOINT` expects, and the buckets take only its
+//! tokens.
 
 mod assertion;
 mod caller_identity;

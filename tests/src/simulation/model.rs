@@ -19,8 +19,8 @@ pub struct Model {
     judged_type: Value,
     /// Headers and custom keys that a change set or nulled, and that must now be off the object.
     removed: BTreeSet<String>,
-    /// Those whose values a delete has voided, which may be on the object or not.
-    voided: BTreeSet<String>,
+    /// Those that were set before a delete, which may be on the object or not.
+    set_before_delete: BTreeSet<String>,
     pub has_invalid_custom: bool,
 }
 
@@ -42,7 +42,7 @@ impl Model {
         let headers = headers
             .into_iter()
             .filter(|it| self.fields.contains_key(it));
-        self.voided
+        self.set_before_delete
             .extend(headers.chain(self.custom().into_iter().map(|(key, _)| key)));
         self.fields.clear();
         self.has_invalid_custom = false;
@@ -91,10 +91,10 @@ impl Model {
     }
 
     fn note(&mut self, name: &str, was_ours: bool, is_set: bool) {
-        let was_voided = self.voided.remove(name);
+        let was_set_before_delete = self.set_before_delete.remove(name);
         if is_set {
             self.removed.remove(name);
-        } else if was_ours || was_voided {
+        } else if was_ours || was_set_before_delete {
             self.removed.insert(name.into());
         }
     }
@@ -135,14 +135,14 @@ impl Model {
         if let Some(field) = unlike(&status, object) {
             return Some(field);
         }
-        // What no standing value decides is gone, or is as the upload or a voided change left it.
+        // What no standing value decides is gone, or is as the upload or a deleted blob left it.
         // A removal that was synced before the upload is not made again.
         let allows =
             |name: &str, held: Option<&str>, uploaded: Option<&str>, is_named_again: bool| {
                 if self.removed.contains(name) {
                     held.is_none() || (held == uploaded && since > 0 && !is_named_again)
                 } else {
-                    held == uploaded || self.voided.contains(name)
+                    held == uploaded || self.set_before_delete.contains(name)
                 }
             };
         let names_again = |key: &str| {

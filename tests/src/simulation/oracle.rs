@@ -185,7 +185,7 @@ fn is_untrue(record: &Record, object: Option<&Fields>, history: &History) -> boo
         return false;
     }
     let status = json!(Status::from(record));
-    // A value that a delete voided may stay.
+    // A value from before a delete may stay.
     let has_delete = history.changes.iter().any(|it| it["op"] == "delete");
     let is_left_over = |object: &Fields, key: &str| {
         let is_ours = object

@@ -75,7 +75,7 @@ impl World {
         let lagging = lags.then(|| (shown, self.now() + INDEX_LAG));
         let mut stored = item::decode(&item::encode(new)).expect("a readable item");
         stored.record.unsettled &= self.without != Some(Without::Unsettled);
-        stored.record.spares_edits &= self.without != Some(Without::SparingEdits);
+        stored.record.keeps_harmless_edits &= self.without != Some(Without::SparingEdits);
         self.records
             .0
             .insert(new.record.blob.clone(), Row { stored, lagging });

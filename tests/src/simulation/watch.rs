@@ -1,5 +1,5 @@
-//! Objects that uploaders and operators write without telling blobsync, on a bucket that it watches.
-//! This judges guarantee 6.
+//! Objects that uploaders and operators write without telling blobsync, on a bucket that it
+//! watches. This judges guarantee 6.
 
 use super::application::send_until_accepted;
 use super::model::header;

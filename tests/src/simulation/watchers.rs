@@ -2,7 +2,7 @@
 
 use super::{Sim, Without};
 use crate::gcs::model::Preconditions;
-use blobsync_audit::scan::{Next, Run, Scanner};
+use blobsync_audit::scan::{Execution, NextScanStep, Scanner};
 use blobsync_core::protocol::backend::Document;
 use blobsync_core::protocol::watch::{Notification, ScanReport, ScanState, Watcher};
 use blobsync_core::traits::lister::Lister;
@@ -25,7 +25,7 @@ impl Sim {
         };
         loop {
             let watcher = Watcher::new(self.backend(), self.services());
-            let push = self.invoke(29, |deadline| watcher.take(&notification, deadline));
+            let push = self.invoke(29, |deadline| watcher.accept(&notification, deadline));
             if let Some(Ok(outcome)) = push.await {
                 return (self.world()).note(format_args!("{notification:?}: {outcome:?}"));
             }
@@ -48,7 +48,7 @@ impl Sim {
     pub async fn scan(&self, steps: u32) -> Option<ScanReport> {
         let run = {
             let world = &mut *self.world();
-            Run {
+            Execution {
                 id: world.rng.u64(..).to_string(),
                 started_at: world.now(),
             }
@@ -61,9 +61,9 @@ impl Sim {
                 .invoke(seconds, |deadline| scanner.step(&run, deadline))
                 .await
             {
-                Some(Ok(Next::Done)) => return self.scan_state().last,
-                Some(Ok(Next::Continue)) => 0,
-                Some(Ok(Next::Wait)) => 60,
+                Some(Ok(NextScanStep::Done)) => return self.scan_state().last,
+                Some(Ok(NextScanStep::Continue)) => 0,
+                Some(Ok(NextScanStep::Wait)) => 60,
                 Some(Err(_)) | None => self.world().rng.u64(2..300),
             };
             sleep(Duration::from_secs(pause)).await;

@@ -1,5 +1,6 @@
-//! A private copy of the local stack for one test: `template.yaml` and the real functions on the AWS
-//! emulator, with IAM enforced. Dropping it stops it, and prints the logs if the test has failed.
+//! A private copy of the local stack for one test: `template.yaml` and the real functions on the
+//! AWS emulator, with IAM enforced. Dropping it stops it, and prints the logs if the test has
+//! failed.
 //!
 //! ```text
 //! let gcs = StandIn::start(&["blobsync-dev"]);

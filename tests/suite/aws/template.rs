@@ -3,8 +3,8 @@
 use super::change;
 use blobsync_tests::gcs::StandIn;
 use blobsync_tests::stack::{Builder, Function, Stack, template};
+use blobsync_tests::waiting::eventually;
 use serde_json::{Value, json};
-use std::time::Duration;
 
 async fn start(builder: Builder) -> (Stack, StandIn) {
     let gcs = StandIn::start(&[]);
@@ -53,16 +53,8 @@ async fn listens_only_on(bus: &str, builder: Builder) {
     let mut change = change("a");
     change["changed_at"] = "2026-01-01T00:00:00Z".into();
     stack.put_event(&change).await;
-    for _ in 0..1200 {
-        if stack
-            .logs(Function::UpdateHandler)
-            .contains("change accepted")
-        {
-            return;
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
-    panic!("the event never arrived");
+    let has_arrived = async || (stack.logs(Function::UpdateHandler)).contains("change accepted");
+    eventually("the event", has_arrived).await;
 }
 
 #[tokio::test]

@@ -107,7 +107,8 @@ fn assert_lacks<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) {
     }
 }
 
-/// The lines of a key file's PEM that hold the key, but for a last one short enough to occur by chance.
+/// The lines of a key file's PEM that hold the key, but for a last one short enough to occur by
+/// chance.
 fn key_lines(file: &serde_json::Value) -> impl Iterator<Item = &str> {
     file["private_key"]
         .as_str()

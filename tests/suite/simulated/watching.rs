@@ -2,7 +2,7 @@
 
 use super::{object, pass, record, upload};
 use async_trait::async_trait;
-use blobsync_audit::scan::Run;
+use blobsync_audit::scan::Execution;
 use blobsync_core::model::change::Priority;
 use blobsync_core::model::object::StoredObject;
 use blobsync_core::model::policy::Policy;
@@ -98,11 +98,11 @@ fn a_scan_does_not_report_what_the_worker_wrote_after_the_listing() {
             }
             pass(10).await;
             let (record, policy) = (record(&sim, "k"), policy.for_object("bucket", "k"));
-            assert!(!record.scan(&listed, policy, began, None).is_reported);
+            assert!(!record.scan_action(&listed, policy, began, None).is_reported);
             // In a later scan, the same listing can only mean an edit.
             assert!(
                 record
-                    .scan(&listed, policy, sim.world().now(), None)
+                    .scan_action(&listed, policy, sim.world().now(), None)
                     .is_reported
             );
         });
@@ -135,7 +135,7 @@ fn a_bucket_s_findings_are_kept_when_the_next_bucket_interrupts_the_scan() {
         let mut other = scanner.buckets[0].0.clone();
         other.bucket = "other".into();
         scanner.buckets.push((other, Arc::new(UnreachableBucket)));
-        let run = Run {
+        let run = Execution {
             id: "run".into(),
             started_at: sim.world().now(),
         };

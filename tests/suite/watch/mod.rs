@@ -102,7 +102,8 @@ impl Watched {
         self.send(&change).await;
     }
 
-    /// Reports a blob that has no object, and skips the hours of retries after which it is `missing`.
+    /// Reports a blob that has no object, and skips the hours of retries after which it is
+    /// `missing`.
     async fn record_as_missing(&self, key: &str) {
         self.record(key).await;
         let table = DynamoTable::new(self.stack.sdk_config(), self.stack.table());

@@ -5,8 +5,8 @@ use crate::connection::Connection;
 use crate::submit::{Batch, Sender, SubmitCounts};
 use crate::terminal::note;
 use anyhow::{Result, bail};
-use blobsync_audit::apply::Job;
-use blobsync_audit::plan::Header;
+use blobsync_audit::apply::WriteJob;
+use blobsync_audit::plan::PlanHeader;
 use blobsync_core::model::blob::BlobId;
 use blobsync_core::model::change::Origin;
 use blobsync_core::model::services::Services;
@@ -14,18 +14,18 @@ use blobsync_core::model::settings::Settings;
 use blobsync_core::protocol::admin::{PlannedChange, WithdrawRequest};
 use std::hash::Hash;
 
-/// The deployment that a run keeps informed.
-pub struct Deployment {
+/// A client that tells the deployment of a run's writes.
+pub struct DeploymentClient {
     /// Its API.
     pub api: ApiClient,
     services: Services,
 }
 
-impl Deployment {
+impl DeploymentClient {
     /// Connects to the deployment that is set, if one is. A plan that was made with one needs one,
     /// unless the command line says otherwise.
     pub async fn find(
-        plan: &Header,
+        plan: &PlanHeader,
         connection: &Connection,
         settings: &Settings,
     ) -> Result<Option<Self>> {
@@ -54,14 +54,14 @@ impl Deployment {
         Ok(Some(Self { api, services }))
     }
 
-    /// What decides where each job's change goes.
+    /// The URL and the services, which a checkpoint is valid for.
     pub fn identity(&self) -> impl Hash {
         let services = self.services.all().iter().map(|it| (&it.name, &it.bucket));
         (self.api.url(), services.collect::<Vec<_>>())
     }
 
     /// The job's blob, or `None` if the deployment does not have its bucket.
-    fn blob(&self, job: &Job) -> Option<BlobId> {
+    fn blob(&self, job: &WriteJob) -> Option<BlobId> {
         let service = self.services.of_bucket(&job.finding.bucket)?;
         Some(BlobId {
             service_name: service.name.clone(),
@@ -74,7 +74,7 @@ impl Deployment {
     pub async fn send_rows(
         &self,
         sender: &Sender<'_>,
-        jobs: impl Iterator<Item = &Job>,
+        jobs: impl Iterator<Item = &WriteJob>,
         max_queue: u64,
     ) -> Result<u64> {
         let mut changes = jobs.filter_map(|job| Some((self.blob(job)?, job)));
@@ -100,7 +100,7 @@ impl Deployment {
 
     /// Withdraws the jobs' changes, and notes on each job what the deployment still has of it.
     /// Returns false if Ctrl-C came first.
-    pub async fn withdraw(&self, sender: &Sender<'_>, jobs: &mut [Box<Job>]) -> Result<bool> {
+    pub async fn withdraw(&self, sender: &Sender<'_>, jobs: &mut [Box<WriteJob>]) -> Result<bool> {
         let changes = jobs.iter().filter_map(|job| {
             Some(PlannedChange {
                 blob: self.blob(job)?,

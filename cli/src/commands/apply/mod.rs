@@ -3,10 +3,10 @@
 mod batches;
 mod connections;
 mod deployment;
+mod pipeline;
 mod preview;
 mod reporter;
 mod resume;
-mod run;
 mod totals;
 
 use crate::connection::Connection;
@@ -19,10 +19,10 @@ use blobsync_audit::apply::{Direction, Writer};
 use blobsync_audit::plan::Plan;
 use blobsync_core::model::settings::Settings;
 use blobsync_core::traits::storage::Storage;
-use deployment::Deployment;
+use deployment::DeploymentClient;
+use pipeline::{Pipeline, Task};
 use reporter::Reporter;
 use resume::Resume;
-use run::{Run, Task};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -89,13 +89,13 @@ async fn carry_out(
     output: &mut Output,
 ) -> Result<Exit> {
     let (direction, mut plan) = (task.direction(), Plan::open(&args.plan)?);
-    let deployment = Deployment::find(&plan.header, connection, settings).await?;
+    let deployment = DeploymentClient::find(&plan.header, connection, settings).await?;
     let gcs = google::connect_to_write(settings, connection.instance_credentials).await?;
-    let contents = preview::validate_and_show(&mut plan, direction, output)?;
+    let digest = preview::validate_and_show(&mut plan, direction, output)?;
     if direction == Direction::Revert {
         preview::note_earlier_plans(&args.plan);
     }
-    if contents.writes > 0 && !args.yes && !preview::is_confirmed(direction)? {
+    if digest.writes > 0 && !args.yes && !preview::is_confirmed(direction)? {
         note("Nothing was changed.");
         return Ok(Exit::Findings);
     }
@@ -107,21 +107,21 @@ async fn carry_out(
     let interrupt = Interrupt::listen();
     let open_bucket = &|name: &str| -> Arc<dyn Storage> { Arc::new(gcs.bucket(name)) };
     let identity = (
-        contents,
+        digest,
         gcs.base_url(),
-        deployment.as_ref().map(Deployment::identity),
+        deployment.as_ref().map(DeploymentClient::identity),
     );
     let resume = Resume::open(direction, identity);
     let earlier = resume
         .earlier_work(args.restart, &mut plan, open_bucket)
         .await?;
-    let mut reporter = Reporter::new(direction, contents.writes, earlier.count(), output);
+    let mut reporter = Reporter::new(direction, digest.writes, earlier.count(), output);
     let activity = match direction {
         Direction::Apply => "Applied",
         Direction::Revert => "Reverted",
     };
     let bar = Bar::new(activity, Some(reporter.left()));
-    let run = Run {
+    let pipeline = Pipeline {
         task,
         writer: Writer {
             direction,
@@ -134,7 +134,7 @@ async fn carry_out(
         interrupt: &interrupt,
         resume: &resume,
     };
-    let result = run.all_jobs(plan, contents, &earlier, &mut reporter).await;
+    let result = pipeline.run(plan, digest, &earlier, &mut reporter).await;
     drop(bar);
 
     let exit = reporter.finish(result, interrupt.is_requested());

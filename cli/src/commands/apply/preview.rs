@@ -5,7 +5,7 @@ use crate::terminal::{Bar, Output, count, grouped, note};
 use anyhow::{Context, Result};
 use blobsync_audit::apply::Direction;
 use blobsync_audit::finding::{Finding, Kind};
-use blobsync_audit::plan::{Contents, Plan, earlier_plans};
+use blobsync_audit::plan::{Plan, PlanDigest, earlier_plans};
 use blobsync_audit::progress::Progress;
 use blobsync_audit::summary::Summary;
 use std::io::{self, IsTerminal};
@@ -17,10 +17,10 @@ pub fn validate_and_show(
     plan: &mut Plan,
     direction: Direction,
     output: &mut Output,
-) -> Result<Contents> {
+) -> Result<PlanDigest> {
     let (saved, mut summary) = (plan.header.writes, Summary::default());
     let bar = Bar::new("Checked", Some(saved));
-    let contents = plan.validate(|finding| {
+    let digest = plan.validate(|finding| {
         bar.advance(1);
         match direction {
             Direction::Apply => summary.add(finding),
@@ -40,16 +40,16 @@ pub fn validate_and_show(
     }
     show_totals(
         direction,
-        contents.writes,
+        digest.writes,
         summary.findings[Kind::Unsafe as usize],
     );
-    if contents.writes != saved {
+    if digest.writes != saved {
         note(format!(
             "It was saved with {}. Unless you edited it, check that this copy is whole.",
             count(saved, "write")
         ));
     }
-    Ok(contents)
+    Ok(digest)
 }
 
 fn show_totals(direction: Direction, writes: u64, unsafe_objects: u64) {
@@ -67,8 +67,8 @@ fn show_totals(direction: Direction, writes: u64, unsafe_objects: u64) {
 pub fn note_earlier_plans(path: &Path) {
     if let Some(latest) = earlier_plans(path).last() {
         note(format!(
-            "This plan replaced an earlier one, which is kept as {}. Revert each earlier plan that \
-             you carried out, the highest number first.",
+            "This plan replaced an earlier one, which is kept as {}. Revert each earlier plan \
+             that you carried out, the highest number first.",
             latest.display()
         ));
     }

@@ -5,12 +5,12 @@ use super::totals::RunTotals;
 use crate::exit::Exit;
 use crate::terminal::{Output, count, note};
 use anyhow::Result;
-use blobsync_audit::apply::{Direction, Job, Outcome};
+use blobsync_audit::apply::{Direction, JobOutcome, WriteJob};
 use serde::Serialize;
 
 /// A line of `--json` about one object.
 #[derive(Serialize)]
-struct Line<'a> {
+struct ObjectLine<'a> {
     outcome: &'static str,
     bucket: &'a str,
     key: &'a str,
@@ -53,10 +53,10 @@ impl<'a> Reporter<'a> {
     }
 
     /// Counts an outcome. With `--json`, it prints one that needs attention.
-    pub fn add(&mut self, job: &Job, outcome: &Outcome) {
+    pub fn add(&mut self, job: &WriteJob, outcome: &JobOutcome) {
         self.totals.add(job, outcome);
         if self.output.wants_json && self.printed.is_ok() && job.needs_attention(outcome) {
-            self.printed = self.output.json(&Line {
+            self.printed = self.output.json(&ObjectLine {
                 outcome: outcome.name(),
                 bucket: &job.finding.bucket,
                 key: &job.finding.key,

@@ -3,7 +3,7 @@
 use crate::state;
 use crate::terminal::note;
 use anyhow::Result;
-use blobsync_audit::apply::{Checkpoint, Direction, Finished, OpenBucket, was_undone};
+use blobsync_audit::apply::{Checkpoint, Direction, FinishedWrites, OpenBucket, was_undone};
 use blobsync_audit::plan::Plan;
 use std::cell::RefCell;
 use std::hash::Hash;
@@ -34,7 +34,7 @@ impl Resume {
         restart: bool,
         plan: &mut Plan,
         open_bucket: OpenBucket<'_>,
-    ) -> Result<Finished> {
+    ) -> Result<FinishedWrites> {
         let saved = (self.checkpoint.borrow().as_ref()).map(|it| it.finished().clone());
         if let Some(saved) = saved.filter(|it| !restart && it.count() >= WORTH_RESUMING)
             && !was_undone(plan, &saved, self.direction, open_bucket).await?
@@ -42,7 +42,7 @@ impl Resume {
             return Ok(saved);
         }
         self.update(Checkpoint::clear);
-        Ok(Finished::default())
+        Ok(FinishedWrites::default())
     }
 
     /// Notes a write that a later run can skip.
@@ -69,7 +69,7 @@ impl Resume {
 
 fn warn(error: &io::Error) {
     note(format!(
-        "This run's progress cannot be saved ({error}), so after an interruption it starts from the \
-         first object. Set XDG_STATE_HOME to a directory that you can write to."
+        "This run's progress cannot be saved ({error}), so after an interruption it starts \
+         from the first object. Set XDG_STATE_HOME to a directory that you can write to."
     ));
 }

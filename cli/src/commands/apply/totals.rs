@@ -2,7 +2,7 @@
 
 use crate::exit::Exit;
 use crate::terminal::{count, grouped, note};
-use blobsync_audit::apply::{Direction, Job, Outcome};
+use blobsync_audit::apply::{Direction, JobOutcome, WriteJob};
 use serde::Serialize;
 
 /// How many objects of each outcome are named without `--json`.
@@ -48,15 +48,15 @@ impl RunTotals {
     }
 
     /// Counts an outcome.
-    pub fn add(&mut self, job: &Job, outcome: &Outcome) {
+    pub fn add(&mut self, job: &WriteJob, outcome: &JobOutcome) {
         self.left = self.left.saturating_sub(1);
         match outcome {
-            Outcome::Written => self.written += 1,
-            Outcome::AlreadyDone => self.already_done += 1,
-            Outcome::SafetyHeadersOnly(_) => self.safety_headers_only.add(job, outcome.reason()),
-            Outcome::Changed => self.changed.add(job, None),
-            Outcome::Gone => self.gone.add(job, None),
-            Outcome::Failed(_) => self.failed.add(job, outcome.reason()),
+            JobOutcome::Written => self.written += 1,
+            JobOutcome::AlreadyDone => self.already_done += 1,
+            JobOutcome::SafetyHeadersOnly(_) => self.safety_headers_only.add(job, outcome.reason()),
+            JobOutcome::Changed => self.changed.add(job, None),
+            JobOutcome::Gone => self.gone.add(job, None),
+            JobOutcome::Failed(_) => self.failed.add(job, outcome.reason()),
         }
         if job.is_recorded {
             self.recorded.add(job, None);
@@ -77,13 +77,14 @@ impl RunTotals {
             Direction::Apply => (
                 "Applied",
                 "new",
-                "skipped: changed since the audit. Audit again for a new plan, with a new export if \
-                 you used one",
+                "skipped: changed since the audit. Audit again for a new plan, with a new \
+                 export if you used one",
             ),
             Direction::Revert => (
                 "Reverted",
                 "old",
-                "skipped: changed by someone else. The plan still has the old values",
+                "skipped: changed by someone else. To restore the old values anyway, copy them \
+                 from the plan by hand",
             ),
         };
         let done = self.written + self.already_done + self.resumed;
@@ -95,22 +96,23 @@ impl RunTotals {
             grouped(done - self.written),
         ));
         self.safety_headers_only.print(
-            "got only the type and the disposition, as GCS refused the rest. Correct the rows, and \
-             audit again",
+            "got only the type and the disposition, as GCS refused the rest. Correct the rows, \
+             and audit again",
         );
         self.changed.print(changed);
-        self.gone.print("skipped: deleted since the audit");
+        self.gone
+            .print("skipped: deleted since the audit, so there is nothing to do");
         self.failed
             .print("failed. Fix the cause, and run the same command again");
         self.recorded.print(
-            "will be set again by the deployment at the next sync, from a record that the plan did \
-             not make. To prevent that, change the blob or the rules",
+            "will be set again by the deployment at the next sync, since it has a record that \
+             does not come from the plan. To prevent that, change the blob or the rules",
         );
     }
 }
 
 impl Tally {
-    fn add(&mut self, job: &Job, reason: Option<&str>) {
+    fn add(&mut self, job: &WriteJob, reason: Option<&str>) {
         self.count += 1;
         if self.examples.len() < EXAMPLES {
             let reason = reason.map(|it| format!(": {it}")).unwrap_or_default();

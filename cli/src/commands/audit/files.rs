@@ -8,9 +8,13 @@ use tempfile::NamedTempFile;
 
 /// The files of one audit. Each is `None` if it has no such file.
 pub struct Files<'a> {
+    /// The export, which is read.
     pub export: Option<&'a Path>,
+    /// The rules, which are read.
     pub rules: Option<&'a Path>,
+    /// Where to save the plan.
     pub plan: Option<&'a Path>,
+    /// Where to save the report.
     pub report: Option<&'a Path>,
 }
 
@@ -45,7 +49,7 @@ impl Files<'_> {
             name != "-"
                 && !name.ends_with(path::is_separator)
                 && (path.is_file() || !path.exists()),
-            "that is not a regular file"
+            "that is not a regular file. Give the path of one"
         );
         let target = real_path(path)?;
         ensure_other(&target, "the export", self.export)?;
@@ -85,7 +89,7 @@ fn real_path(path: &Path) -> Result<PathBuf> {
     }
     let path = path::absolute(path)?;
     let parts = path.parent().zip(path.file_name());
-    let (directory, name) = parts.context("that is not a file name")?;
+    let (directory, name) = parts.context("that is not a file name. Give the path of a file")?;
     Ok(fs::canonicalize(directory)?.join(name))
 }
 

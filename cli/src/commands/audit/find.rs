@@ -1,6 +1,6 @@
 //! Lists the buckets and judges their objects, with progress bars.
 
-use super::target::Target;
+use super::target::AuditTarget;
 use crate::terminal::Bar;
 use anyhow::{Context, Result};
 use blobsync_audit::compare::{Comparison, Findings, Totals};
@@ -14,8 +14,10 @@ use blobsync_core::traits::lister::Lister;
 use std::sync::Arc;
 
 /// What an audit found.
-pub struct Audited {
+pub struct AuditResult {
+    /// Every finding, on disk.
     pub findings: Findings,
+    /// The counts of objects and findings.
     pub totals: Totals,
     /// `None` without an export.
     pub rows: Option<RowCounts>,
@@ -26,11 +28,11 @@ pub struct Audited {
 /// Finds what is wrong of the `chosen` kinds, or of every kind if none was chosen.
 pub async fn run(
     export: Option<Export>,
-    target: &mut Target,
+    target: &mut AuditTarget,
     chosen: &[Kind],
     storage: &GcsClient,
-) -> Result<Audited> {
-    let Target { scope, policy, .. } = target;
+) -> Result<AuditResult> {
+    let AuditTarget { scope, policy, .. } = target;
     let mut kinds = Vec::from(Kind::ALL);
     kinds.retain(|kind| chosen.is_empty() || chosen.contains(kind));
     kinds.retain(|kind| match kind {
@@ -46,7 +48,10 @@ pub async fn run(
         let mut comparison = Comparison::new(policy, scope, &kinds)?;
         let compared = Bar::new("Compared", Some(gathered.counts.usable()));
         let joined = comparison.join(&gathered.rows, &gathered.objects, &compared);
-        joined.context("the comparison failed")?;
+        joined.context(
+            "the rows could not be compared with the objects. Check that TMPDIR has free \
+             space, and run the audit again",
+        )?;
         (comparison, Some(gathered.counts))
     } else {
         let mut comparison = Comparison::new(policy, scope, &kinds)?;
@@ -58,7 +63,7 @@ pub async fn run(
         (comparison, None)
     };
     let (findings, totals) = comparison.finish()?;
-    Ok(Audited {
+    Ok(AuditResult {
         findings,
         totals,
         rows,

@@ -2,7 +2,7 @@
 
 mod files;
 mod find;
-mod listed;
+mod list;
 mod repair;
 mod report;
 mod target;
@@ -21,9 +21,9 @@ use blobsync_audit::plan;
 use blobsync_core::model::settings::Settings;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use files::Files;
-use find::Audited;
+use find::AuditResult;
 use std::path::{Path, PathBuf};
-use target::{Target, TargetArgs};
+use target::{AuditTarget, TargetArgs};
 
 /// The arguments of `audit`.
 #[derive(clap::Args)]
@@ -80,16 +80,16 @@ pub async fn audit(
     let export = (files.export)
         .map(|path| args.export.open(path, &target.scope, files.plan.is_some()))
         .transpose()?;
-    let audited = find::run(export, &mut target, &args.kinds, &storage).await?;
-    let Audited {
+    let result = find::run(export, &mut target, &args.kinds, &storage).await?;
+    let AuditResult {
         findings,
         totals,
         rows,
         ..
-    } = &audited;
+    } = &result;
 
     if args.all || output.wants_json {
-        listed::print(findings, output)?;
+        list::print(findings, output)?;
         if plan_path.is_some() {
             summary::note_call_outs(&totals.summary);
         }
@@ -98,14 +98,14 @@ pub async fn audit(
     }
     if !output.is_closed() || plan_path.is_some() {
         rows.iter().for_each(export::summarize);
-        totals::summarize(&audited, &args.kinds);
+        totals::summarize(&result, &args.kinds);
     }
     let planned = totals.summary.planned;
     files.plan = files.plan.filter(|_| args.plan.is_some() || planned > 0);
     if let Some(path) = files.plan {
-        save_plan(path, &audited, &target)?;
+        save_plan(path, &result, &target)?;
     }
-    report::save(&files, args, &target, &audited)?;
+    report::save(&files, args, &target, &result)?;
 
     let mut exit = (rows.as_ref().map_or(Exit::Clean, export::exit_for))
         .max(Exit::Findings.when(totals.summary.total() > 0));
@@ -129,21 +129,22 @@ pub async fn audit(
     Ok(exit)
 }
 
-fn save_plan(path: &Path, audited: &Audited, target: &Target) -> Result<()> {
+fn save_plan(path: &Path, result: &AuditResult, target: &AuditTarget) -> Result<()> {
     let url = target.api.as_ref().map(crate::api::ApiClient::url);
-    if url.is_some() && audited.totals.summary.planned > 0 && target.overrides_rules {
+    if url.is_some() && result.totals.summary.planned > 0 && target.overrides_rules {
         note(
-            "These are not the deployment's rules, and it will set each blob that has a record \
-                 by its own. Deploy these rules before you apply the plan.",
+            "These are not the deployment's rules. It applies its own rules to every blob that \
+             it has a record of, which could undo this plan. Deploy these rules before you \
+             apply the plan.",
         );
     }
-    if let Some(earlier) = plan::save(path, &audited.findings, url)? {
+    if let Some(earlier) = plan::save(path, &result.findings, url)? {
         note(format!(
             "The file that was there is kept as {}.",
             earlier.display()
         ));
     }
-    let writes = count(audited.totals.summary.planned, "write");
+    let writes = count(result.totals.summary.planned, "write");
     note(format!("Saved a plan of {writes} to {}.", path.display()));
     Ok(())
 }
@@ -151,7 +152,11 @@ fn save_plan(path: &Path, audited: &Audited, target: &Target) -> Result<()> {
 impl AuditArgs {
     /// Checks the options that write, and says where the plan goes if there is to be one.
     fn plan_path(&self, connection: &Connection) -> Result<Option<PathBuf>> {
-        ensure!(self.repair || !self.submit.wait, "--wait needs --repair");
+        ensure!(
+            self.repair || !self.submit.wait,
+            "--wait needs --repair, since without it there is nothing to wait for. Add \
+             --repair, or leave out --wait"
+        );
         ensure!(
             !self.repair || connection.has_deployment(),
             "--repair writes through a deployment, and BLOBSYNC_URL is not set. Without one, use \

@@ -14,8 +14,8 @@ use blobsync_core::model::change::Origin;
 use jiff::Timestamp;
 use std::path::{Path, PathBuf};
 
-/// Where a repair without `--plan` saves its plan. It is not the current directory, where a file with
-/// custom values might get committed.
+/// Where a repair without `--plan` saves its plan. It is not the current directory, where a file
+/// with custom values might get committed.
 pub fn default_plan_path() -> Result<PathBuf> {
     let directory = state::directory()
         .context("there is no directory to save the plan in; name a file with --plan FILE")?;
@@ -36,8 +36,8 @@ pub async fn run(api: &ApiClient, args: &AuditArgs, plan: &Path) -> Result<Exit>
 /// Sends the writes in batches, skipping those that an interrupted run sent.
 ///
 /// The journal has a fingerprint for each write, not for each batch: between two runs some findings
-/// are repaired and others appear, so the batches differ. It covers the new values, since a change of
-/// rules can alter those alone.
+/// are repaired and others appear, so the batches differ. It covers the new values, since a change
+/// of rules can alter those alone.
 async fn submit(submitter: &mut Submitter<'_>, mut plan: Plan) -> Result<()> {
     let (bar, mut batch) = (
         Bar::new("Repairs", Some(plan.header.writes)),

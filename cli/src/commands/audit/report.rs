@@ -1,7 +1,7 @@
 //! Describes a finished audit for `--report`: what it covered, and what comes next.
 
 use super::files::Files;
-use super::{AuditArgs, Audited, Target, totals};
+use super::{AuditArgs, AuditResult, AuditTarget, totals};
 use crate::report::{Report, text};
 use crate::terminal::{count, name, note};
 use anyhow::Result;
@@ -11,18 +11,23 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// Saves the report and says so, if one was asked for.
-pub fn save(files: &Files, args: &AuditArgs, target: &Target, audited: &Audited) -> Result<()> {
+pub fn save(
+    files: &Files,
+    args: &AuditArgs,
+    target: &AuditTarget,
+    result: &AuditResult,
+) -> Result<()> {
     let Some(path) = files.report else {
         return Ok(());
     };
     let buckets = target.scope.buckets.iter().map(|it| it.bucket.as_str());
     let report = Report {
         subject: buckets.collect::<Vec<_>>().join(", "),
-        facts: facts(args, target, audited),
-        objects: audited.totals.objects,
-        kinds: audited.kinds.clone(),
-        summary: &audited.totals.summary,
-        remarks: totals::remarks(audited).collect(),
+        facts: facts(args, target, result),
+        objects: result.totals.objects,
+        kinds: result.kinds.clone(),
+        summary: &result.totals.summary,
+        remarks: totals::remarks(result).collect(),
         next_step: next_step(args, files.plan),
     };
     files.save_report(path, &report.render())?;
@@ -30,14 +35,18 @@ pub fn save(files: &Files, args: &AuditArgs, target: &Target, audited: &Audited)
     Ok(())
 }
 
-/// When the audit ran, and everything that narrowed or steered it.
-fn facts(args: &AuditArgs, target: &Target, audited: &Audited) -> Vec<(&'static str, String)> {
+/// When the audit ran, and the options that affected it.
+fn facts(
+    args: &AuditArgs,
+    target: &AuditTarget,
+    result: &AuditResult,
+) -> Vec<(&'static str, String)> {
     let time = |time: Timestamp| time.strftime("%-d %B %Y, %H:%M UTC").to_string();
-    let export = match args.file.as_deref().zip(audited.rows.as_ref()) {
+    let export = match args.file.as_deref().zip(result.rows.as_ref()) {
         Some((path, rows)) => format!("{}, {}", file_name(path), count(rows.rows, "row")),
         None => "None: headers only".to_owned(),
     };
-    let unused = audited.rows.as_ref().map_or(0, |it| it.bad + it.skipped);
+    let unused = result.rows.as_ref().map_or(0, |it| it.bad + it.skipped);
     let unused = (unused > 0).then(|| {
         let rows = count(unused, "row");
         format!("{rows}, unreadable or of other services")
@@ -83,7 +92,7 @@ fn next_step(args: &AuditArgs, plan: Option<&Path>) -> Markup {
     }
 }
 
-/// A file's name without its directory, which would tell a reader of the user's machine.
+/// A file's name without its directory, which would reveal details of the user's machine.
 fn file_name(path: &Path) -> String {
     match path.file_name().unwrap_or_default().to_string_lossy() {
         name if name == "-" => "standard input".to_owned(),

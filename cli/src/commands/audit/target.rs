@@ -49,9 +49,12 @@ fn parse_bucket(text: &str) -> Result<BucketArg, String> {
 }
 
 /// The objects to audit, the policy for them, and the deployment if there is one.
-pub struct Target {
+pub struct AuditTarget {
+    /// `None` without a deployment.
     pub api: Option<ApiClient>,
+    /// The buckets and the prefix.
     pub scope: Scope,
+    /// The type lists and the rules.
     pub policy: Policy,
     /// Whether `--rules` gave other rules than those that would otherwise apply.
     pub overrides_rules: bool,
@@ -59,7 +62,11 @@ pub struct Target {
 
 impl TargetArgs {
     /// Reads the rules, and asks the deployment for its settings if there is one.
-    pub async fn resolve(&self, connection: &Connection, settings: &Settings) -> Result<Target> {
+    pub async fn resolve(
+        &self,
+        connection: &Connection,
+        settings: &Settings,
+    ) -> Result<AuditTarget> {
         let own_rules = self.rules.as_deref().map(read_rules).transpose()?;
         let (api, mut scope, lists, rules) = if connection.has_deployment() {
             let api = ApiClient::connect(connection, settings).await?;
@@ -79,13 +86,14 @@ impl TargetArgs {
         for bucket in named.collect::<BTreeSet<_>>() {
             if scope.services.of_bucket(bucket).is_none() {
                 note(format!(
-                    "The rules name the bucket {bucket}, which is not audited here."
+                    "The rules name the bucket {bucket}, which is not audited here. If it \
+                     should be, check its spelling."
                 ));
             }
         }
         let overrides_rules = own_rules.as_ref().is_some_and(|own| *own != rules);
         let policy = Policy::new(lists, own_rules.unwrap_or(rules), &scope.services);
-        Ok(Target {
+        Ok(AuditTarget {
             api,
             scope,
             policy,

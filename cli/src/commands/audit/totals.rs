@@ -1,14 +1,14 @@
 //! The last lines of an audit: its counts, and what to do next.
 
-use super::find::Audited;
+use super::find::AuditResult;
 use crate::terminal::{count, grouped, name, note};
 use blobsync_audit::compare::Totals;
 use blobsync_audit::finding::Kind;
 
 /// Says how many objects were listed and found wrong, and which of them a plan leaves out. `chosen`
 /// is the kinds that the user asked for.
-pub fn summarize(audited: &Audited, chosen: &[Kind]) {
-    let Audited { totals, kinds, .. } = audited;
+pub fn summarize(result: &AuditResult, chosen: &[Kind]) {
+    let AuditResult { totals, kinds, .. } = result;
     let found = kinds.iter().map(|kind| {
         let adjective = match kind {
             Kind::Unsafe => "unsafe",
@@ -23,16 +23,17 @@ pub fn summarize(audited: &Audited, chosen: &[Kind]) {
     note(format!("Listed {objects}{colon}{}.", found.join(", ")));
     for kind in chosen.iter().filter(|kind| !kinds.contains(kind)) {
         note(format!(
-            "Without an export, --kind {} checks nothing.",
+            "Without an export, --kind {} checks nothing. To compare the objects with your \
+             database, give an export of the table active_storage_blobs.",
             name(kind)
         ));
     }
-    remarks(audited).for_each(note);
+    remarks(result).for_each(note);
 }
 
 /// A sentence for each sort of row or object that was not treated as the others were.
-pub fn remarks(audited: &Audited) -> impl Iterator<Item = String> {
-    let Audited { totals, rows, .. } = audited;
+pub fn remarks(result: &AuditResult) -> impl Iterator<Item = String> {
+    let AuditResult { totals, rows, .. } = result;
     let without_row = if rows.as_ref().is_some_and(|it| it.bad + it.skipped > 0) {
         "with no row, or one that was skipped: judged by the headers alone"
     } else {
@@ -46,12 +47,13 @@ pub fn remarks(audited: &Audited) -> impl Iterator<Item = String> {
         (totals.without_row, without_row),
         (
             totals.summary.changed_since_export,
-            "changed since the export: not set to the row, but guarded if unsafe. Export again to \
-             get the current rows",
+            "changed since the export: a plan ignores the row, and only makes an unsafe object \
+             a download. Export again to get the current rows",
         ),
         (
             totals.summary.uploading,
-            "without a type and under an hour old: left out of a plan, as direct uploads in flight",
+            "without a type and under an hour old: left out of a plan, as direct uploads in \
+             flight. Audit again in an hour",
         ),
         (
             totals.ignored,

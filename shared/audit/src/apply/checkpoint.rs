@@ -15,9 +15,9 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A set of a plan's writes, by index.
 #[derive(Debug, Clone, Default)]
-pub struct Finished(Vec<u8>);
+pub struct FinishedWrites(Vec<u8>);
 
-impl Finished {
+impl FinishedWrites {
     /// How many it has.
     pub fn count(&self) -> u64 {
         self.0.iter().map(|byte| u64::from(byte.count_ones())).sum()
@@ -42,7 +42,7 @@ fn locate(index: u64) -> (usize, u8) {
 
 /// The finished writes of one plan in one direction, and the file that they are saved in.
 pub struct Checkpoint {
-    finished: Finished,
+    finished: FinishedWrites,
     path: PathBuf,
     file: File,
     /// The first byte that has changed since the last save.
@@ -70,7 +70,7 @@ impl Checkpoint {
         let mut file = options.read(true).write(true).create(true).open(&path)?;
         file.read_to_end(&mut bits)?;
         Ok(Self {
-            finished: Finished(bits),
+            finished: FinishedWrites(bits),
             path,
             file,
             unsaved_from: None,
@@ -79,19 +79,20 @@ impl Checkpoint {
     }
 
     /// The writes that are finished.
-    pub fn finished(&self) -> &Finished {
+    pub fn finished(&self) -> &FinishedWrites {
         &self.finished
     }
 
     /// Forgets them all.
     pub fn clear(&mut self) -> io::Result<()> {
-        (self.finished, self.unsaved_from) = (Finished::default(), None);
+        (self.finished, self.unsaved_from) = (FinishedWrites::default(), None);
         self.file.set_len(0)
     }
 
-    /// Adds a write that needs nothing more and has nothing to report. It saves about once a second.
+    /// Adds a write that needs nothing more and has nothing to report. It saves about once a
+    /// second.
     pub fn add(&mut self, index: u64) -> io::Result<()> {
-        let (Finished(bits), (byte, bit)) = (&mut self.finished, locate(index));
+        let (FinishedWrites(bits), (byte, bit)) = (&mut self.finished, locate(index));
         bits.resize(bits.len().max(byte + 1), 0);
         bits[byte] |= bit;
         self.unsaved_from = Some(self.unsaved_from.unwrap_or(byte).min(byte));

@@ -1,4 +1,5 @@
-//! Decides what follows a failed attempt: another one, giving up on the object, or the end of the run.
+//! Decides what follows a failed attempt: another one, giving up on the object, or the end of the
+//! run.
 
 use blobsync_core::model::storage_error::{Diagnosis, StorageError};
 use std::time::Duration;
@@ -13,7 +14,7 @@ const SHORT_OUTAGE: Duration = Duration::from_secs(30);
 
 /// What to do after a failed attempt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Next {
+pub enum FailureAction {
     /// Try the object again after a backoff.
     Retry,
     /// Give up on this object, and go on with the others.
@@ -24,13 +25,13 @@ pub enum Next {
 
 /// One bucket's recent failures, which tell one object's trouble from the whole bucket's.
 #[derive(Debug, Default)]
-pub struct Failures {
+pub struct FailureTracker {
     has_answered: bool,
     failing_since: Option<Duration>,
     denials_in_a_row: u32,
 }
 
-impl Failures {
+impl FailureTracker {
     /// Notes an attempt that did not fail.
     pub fn clear(&mut self) {
         *self = Self {
@@ -39,19 +40,24 @@ impl Failures {
         };
     }
 
-    /// Notes a failure at the time `now`. A leftover of an earlier run was probably denied then too,
-    /// so its denial says nothing of the bucket.
-    pub fn add(&mut self, error: &StorageError, is_leftover: bool, now: Duration) -> Next {
+    /// Notes a failure at the time `now`. An object that an earlier run left unfinished was
+    /// probably denied then too, so its denial does not count against the bucket.
+    pub fn add(
+        &mut self,
+        error: &StorageError,
+        was_left_unfinished: bool,
+        now: Duration,
+    ) -> FailureAction {
         match (error, error.diagnosis()) {
-            (StorageError::Conflict(_), _) => Next::Retry,
-            (StorageError::Rejected(_), _) => Next::GiveUp,
+            (StorageError::Conflict(_), _) => FailureAction::Retry,
+            (StorageError::Rejected(_), _) => FailureAction::GiveUp,
             (StorageError::Denied(_), None | Some(Diagnosis::Constraint))
             | (_, Some(Diagnosis::Intercepted)) => {
-                self.denials_in_a_row += u32::from(!is_leftover);
+                self.denials_in_a_row += u32::from(!was_left_unfinished);
                 if self.denials_in_a_row < DENIALS_TO_STOP {
-                    Next::GiveUp
+                    FailureAction::GiveUp
                 } else {
-                    Next::Stop
+                    FailureAction::Stop
                 }
             }
             (StorageError::Unavailable { .. }, _) if self.has_answered => {
@@ -61,15 +67,15 @@ impl Failures {
             (StorageError::Credentials(_), _) if self.has_answered => {
                 self.retry_for(SHORT_OUTAGE, now)
             }
-            _ => Next::Stop,
+            _ => FailureAction::Stop,
         }
     }
 
-    fn retry_for(&mut self, longest: Duration, now: Duration) -> Next {
+    fn retry_for(&mut self, longest: Duration, now: Duration) -> FailureAction {
         if now < *self.failing_since.get_or_insert(now) + longest {
-            Next::Retry
+            FailureAction::Retry
         } else {
-            Next::Stop
+            FailureAction::Stop
         }
     }
 }
@@ -105,37 +111,46 @@ mod tests {
 
     #[test]
     fn only_denials_in_a_row_stop_a_run() {
-        let (mut failures, denied) = (Failures::default(), StorageError::Denied("no".into()));
+        let (mut failures, denied) = (FailureTracker::default(), StorageError::Denied("no".into()));
         for _ in 0..3 {
             failures.clear();
             for _ in 1..DENIALS_TO_STOP {
-                assert_eq!(failures.add(&denied, false, START), Next::GiveUp);
+                assert_eq!(failures.add(&denied, false, START), FailureAction::GiveUp);
             }
         }
-        assert_eq!(failures.add(&denied, true, START), Next::GiveUp);
-        assert_eq!(failures.add(&denied, false, START), Next::Stop);
+        assert_eq!(failures.add(&denied, true, START), FailureAction::GiveUp);
+        assert_eq!(failures.add(&denied, false, START), FailureAction::Stop);
     }
 
     #[test]
     fn an_outage_is_waited_out_for_longer_once_the_bucket_has_answered() {
-        let (mut failures, down) = (Failures::default(), StorageError::unavailable("down"));
-        assert_eq!(failures.add(&down, false, START), Next::Retry);
-        assert_eq!(failures.add(&down, false, SHORT_OUTAGE), Next::Stop);
+        let (mut failures, down) = (FailureTracker::default(), StorageError::unavailable("down"));
+        assert_eq!(failures.add(&down, false, START), FailureAction::Retry);
+        assert_eq!(
+            failures.add(&down, false, SHORT_OUTAGE),
+            FailureAction::Stop
+        );
         failures.clear();
-        assert_eq!(failures.add(&down, false, OUTAGE), Next::Retry);
+        assert_eq!(failures.add(&down, false, OUTAGE), FailureAction::Retry);
         assert_eq!(
             failures.add(&down, false, OUTAGE + SHORT_OUTAGE),
-            Next::Retry
+            FailureAction::Retry
         );
-        assert_eq!(failures.add(&down, false, OUTAGE * 2), Next::Stop);
+        assert_eq!(failures.add(&down, false, OUTAGE * 2), FailureAction::Stop);
     }
 
     #[test]
     fn a_token_is_waited_for_only_if_there_has_been_one() {
-        let (mut failures, error) = (Failures::default(), StorageError::Credentials("no".into()));
-        assert_eq!(failures.add(&error, false, START), Next::Stop);
+        let (mut failures, error) = (
+            FailureTracker::default(),
+            StorageError::Credentials("no".into()),
+        );
+        assert_eq!(failures.add(&error, false, START), FailureAction::Stop);
         failures.clear();
-        assert_eq!(failures.add(&error, false, START), Next::Retry);
-        assert_eq!(failures.add(&error, false, SHORT_OUTAGE), Next::Stop);
+        assert_eq!(failures.add(&error, false, START), FailureAction::Retry);
+        assert_eq!(
+            failures.add(&error, false, SHORT_OUTAGE),
+            FailureAction::Stop
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Reads a plan into jobs, only as far ahead as a fixed amount of memory allows.
 
-use super::{Finished, Job};
-use crate::plan::{Contents, Plan};
+use super::{FinishedWrites, WriteJob};
+use crate::plan::{Plan, PlanDigest};
 use anyhow::{Result, ensure};
 use std::sync::Arc;
 use tokio::sync::Semaphore;
@@ -17,9 +17,9 @@ const SMALLEST_JOB_BYTES: usize = 2 * 1024;
 /// `validated` is what [`Plan::validate`] found.
 pub async fn feed(
     mut plan: Plan,
-    validated: Contents,
-    earlier: &Finished,
-    jobs: UnboundedSender<Box<Job>>,
+    validated: PlanDigest,
+    earlier: &FinishedWrites,
+    jobs: UnboundedSender<Box<WriteJob>>,
 ) -> Result<()> {
     let (memory, reached) = (Arc::new(Semaphore::new(MEMORY_BYTES)), earlier.end());
     while let Some(index) = plan.advance()? {
@@ -32,12 +32,13 @@ pub async fn feed(
         }
         let bytes = u32::try_from(plan.current_bytes().max(SMALLEST_JOB_BYTES))?;
         let share = memory.clone().acquire_many_owned(bytes).await?;
-        let job = Job::new(index, plan.current()?, index < reached, share)?;
+        let job = WriteJob::new(index, plan.current()?, index < reached, share)?;
         drop(jobs.send(Box::new(job)));
     }
     ensure!(
-        plan.contents() == validated,
-        "the plan was edited during the run, so some of its lines may have been missed"
+        plan.digest() == validated,
+        "the plan was edited during the run, so some of its lines may have been missed. Run it \
+         again with --restart"
     );
     Ok(())
 }

@@ -6,7 +6,7 @@ use blobsync_core::model::blob::{InvalidName, ObjectKey};
 use tokio::sync::OwnedSemaphorePermit;
 
 /// One write of a plan. The reader waits while too many exist, so drop it once it is finished.
-pub struct Job {
+pub struct WriteJob {
     /// Its position among the plan's writes.
     pub index: u64,
     /// Its line of the plan.
@@ -19,19 +19,20 @@ pub struct Job {
     /// For a revert: the deployment still has a record of the blob.
     pub is_recorded: bool,
     /// Whether an earlier run went past it without finishing it.
-    pub(super) is_leftover: bool,
+    pub(super) was_left_unfinished: bool,
     /// Why storage refused the whole write, after which only the safety headers are sent.
     pub(super) refusal: Option<String>,
+    /// The retries that it has left.
     pub(super) backoff: Backoff,
     _memory: OwnedSemaphorePermit,
 }
 
-impl Job {
+impl WriteJob {
     /// A job that holds its share of `memory` until it is dropped.
     pub(super) fn new(
         index: u64,
         finding: Finding,
-        is_leftover: bool,
+        was_left_unfinished: bool,
         memory: OwnedSemaphorePermit,
     ) -> Result<Self, InvalidName> {
         Ok(Self {
@@ -40,7 +41,7 @@ impl Job {
             finding,
             is_unsettled: false,
             is_recorded: false,
-            is_leftover,
+            was_left_unfinished,
             refusal: None,
             backoff: Backoff::LONG_RUN,
             _memory: memory,
@@ -48,14 +49,14 @@ impl Job {
     }
 
     /// Whether the user should be told of this job by name, given how it ended.
-    pub fn needs_attention(&self, outcome: &Outcome) -> bool {
-        self.is_recorded || !matches!(outcome, Outcome::Written | Outcome::AlreadyDone)
+    pub fn needs_attention(&self, outcome: &JobOutcome) -> bool {
+        self.is_recorded || !matches!(outcome, JobOutcome::Written | JobOutcome::AlreadyDone)
     }
 }
 
 /// How a job ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Outcome {
+pub enum JobOutcome {
     /// This run wrote the values.
     Written,
     /// The object was found to hold them.
@@ -70,7 +71,7 @@ pub enum Outcome {
     Failed(String),
 }
 
-impl Outcome {
+impl JobOutcome {
     /// Whether the object holds the write, or a part of it.
     pub fn is_written(&self) -> bool {
         matches!(

@@ -1,26 +1,27 @@
 //! Carries out a plan, or undoes it, by writing straight to storage.
 //!
-//! [`feed()`] turns the plan's lines into [`Job`]s, and a [`Writer`] takes each to its [`Outcome`] at
-//! the pace that its bucket allows. A channel joins the two, so a caller can put a step between them.
+//! [`feed()`] turns the plan's lines into [`WriteJob`]s, and a [`Writer`] takes each to its
+//! [`JobOutcome`] at the pace that its bucket allows. A channel joins the two, so a caller can put
+//! a step between them.
 //!
 //! The plan holds every old value, and every write has preconditions. So a run can be killed at any
 //! moment and started again. A [`Checkpoint`] only saves it time.
 
 mod attempt;
+mod bucket_queue;
 mod checkpoint;
 mod failures;
 mod feed;
 mod job;
-mod lane;
 mod pacer;
 mod spot_check;
 #[cfg(test)]
 mod tests;
 mod writer;
 
-pub use checkpoint::{Checkpoint, Finished};
+pub use checkpoint::{Checkpoint, FinishedWrites};
 pub use feed::feed;
-pub use job::{Job, Outcome};
+pub use job::{JobOutcome, WriteJob};
 pub use pacer::Pacer;
 pub use spot_check::was_undone;
 pub use writer::Writer;

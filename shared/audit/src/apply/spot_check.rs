@@ -1,6 +1,6 @@
 //! Tests a checkpoint against the objects, since a run on another machine may have undone its work.
 
-use super::{Direction, Finished, OpenBucket};
+use super::{Direction, FinishedWrites, OpenBucket};
 use crate::plan::Plan;
 use anyhow::Result;
 use tokio::task::JoinSet;
@@ -11,7 +11,7 @@ const SAMPLES: u64 = 32;
 /// sample starts with the first, which is where another run would have begun.
 pub async fn was_undone(
     plan: &mut Plan,
-    finished: &Finished,
+    finished: &FinishedWrites,
     direction: Direction,
     open_bucket: OpenBucket<'_>,
 ) -> Result<bool> {

@@ -1,7 +1,7 @@
 //! The reader and the writer together, in virtual time.
 
 use super::*;
-use crate::plan::{Contents, Plan};
+use crate::plan::{Plan, PlanDigest};
 use crate::progress::Progress;
 use async_trait::async_trait;
 use blobsync_core::model::blob::ObjectKey;
@@ -26,13 +26,13 @@ fn line(bucket: &str, number: usize) -> String {
 }
 
 /// A validated plan whose writes go to each of these buckets in turn.
-fn plan(buckets: &[&str], writes: usize) -> (NamedTempFile, Plan, Contents) {
+fn plan(buckets: &[&str], writes: usize) -> (NamedTempFile, Plan, PlanDigest) {
     let lines = (0..writes).map(|number| line(buckets[number % buckets.len()], number));
     let mut file = NamedTempFile::new().unwrap();
     writeln!(file, "{HEADER}\n{}", lines.collect::<Vec<_>>().join("\n")).unwrap();
     let mut plan = Plan::open(file.path()).unwrap();
-    let contents = plan.validate(|_| ()).unwrap();
-    (file, plan, contents)
+    let digest = plan.validate(|_| ()).unwrap();
+    (file, plan, digest)
 }
 
 /// Storage that answers in 100 ms, and counts the writes that start in each second.
@@ -84,7 +84,7 @@ impl Progress for Slow {
 
 /// Applies a plan, and gives the writes that started in each second.
 async fn rates(buckets: &[&str], count: usize, rate: u32, bad_second: Option<usize>) -> Vec<u32> {
-    let (_file, plan, contents) = plan(buckets, count);
+    let (_file, plan, digest) = plan(buckets, count);
     let storage = Arc::new(Slow {
         started: Instant::now(),
         writes: Mutex::default(),
@@ -97,10 +97,11 @@ async fn rates(buckets: &[&str], count: usize, rate: u32, bad_second: Option<usi
         open_bucket: &|_| storage.clone(),
         progress: &*storage,
     };
-    let ((sender, jobs), earlier, mut written) = (unbounded_channel(), Finished::default(), 0);
-    let finish = |_, outcome| written += usize::from(outcome == Outcome::Written);
+    let ((sender, jobs), earlier, mut written) =
+        (unbounded_channel(), FinishedWrites::default(), 0);
+    let finish = |_, outcome| written += usize::from(outcome == JobOutcome::Written);
     let steps = tokio::try_join!(
-        feed(plan, contents, &earlier, sender),
+        feed(plan, digest, &earlier, sender),
         writer.run(jobs, pending(), finish)
     );
     steps.unwrap();
@@ -134,11 +135,11 @@ async fn throttling_slows_the_writes_until_it_ends() {
 
 #[tokio::test(start_paused = true)]
 async fn the_reader_stays_a_fixed_number_of_jobs_ahead() {
-    let ((_file, plan, contents), earlier) = (plan(&["one"], 9000), Finished::default());
+    let ((_file, plan, digest), earlier) = (plan(&["one"], 9000), FinishedWrites::default());
     let (sender, jobs) = unbounded_channel();
     let read = timeout(
         Duration::from_hours(1),
-        feed(plan, contents, &earlier, sender),
+        feed(plan, digest, &earlier, sender),
     );
     assert!(read.await.is_err());
     assert_eq!(jobs.len(), 8192);
@@ -146,10 +147,10 @@ async fn the_reader_stays_a_fixed_number_of_jobs_ahead() {
 
 #[tokio::test]
 async fn a_plan_that_is_edited_after_its_validation_is_an_error() {
-    let (mut file, plan, contents) = plan(&["one"], 3);
+    let (mut file, plan, digest) = plan(&["one"], 3);
     writeln!(file, "{}", line("one", 4)).unwrap();
     let (sender, _jobs) = unbounded_channel();
-    let read = feed(plan, contents, &Finished::default(), sender).await;
+    let read = feed(plan, digest, &FinishedWrites::default(), sender).await;
     assert!(
         read.unwrap_err()
             .to_string()

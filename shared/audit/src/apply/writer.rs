@@ -1,9 +1,9 @@
 //! Runs many jobs at once. One loop makes every decision, so nothing needs a lock, and each attempt
 //! is a task of its own, so the calls use every core.
 
-use super::attempt::{Attempted, attempt};
-use super::lane::{AfterAttempt, Lane};
-use super::{Direction, Job, OpenBucket, Outcome};
+use super::attempt::{AttemptResult, attempt};
+use super::bucket_queue::{BucketQueue, JobAction};
+use super::{Direction, JobOutcome, OpenBucket, WriteJob};
 use crate::progress::Progress;
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -40,75 +40,77 @@ impl Writer<'_> {
     /// the calls in flight, so that `finish` hears of their writes.
     pub async fn run(
         &self,
-        mut jobs: UnboundedReceiver<Box<Job>>,
+        mut jobs: UnboundedReceiver<Box<WriteJob>>,
         stop: impl Future<Output = ()>,
-        mut finish: impl FnMut(Box<Job>, Outcome),
+        mut finish: impl FnMut(Box<WriteJob>, JobOutcome),
     ) -> Result<()> {
-        let mut run = Run {
+        let mut scheduler = Scheduler {
             writer: self,
-            lanes: BTreeMap::new(),
+            queues: BTreeMap::new(),
             calls: JoinSet::new(),
             backoffs: JoinSet::new(),
             ended_calls: 0,
         };
         let (mut stop, mut has_more, mut result) = (pin!(stop), true, Ok(()));
-        while result.is_ok() && (has_more || !run.is_idle()) {
-            let next_turn = run.start_calls();
+        while result.is_ok() && (has_more || !scheduler.is_idle()) {
+            let next_turn = scheduler.start_calls();
             tokio::select! {
                 () = &mut stop => break,
                 job = jobs.recv(), if has_more => match job {
-                    Some(job) => run.lane(&job).ready.push_back(job),
+                    Some(job) => scheduler.queue(&job).ready.push_back(job),
                     None => has_more = false,
                 },
-                Some(call) = run.calls.join_next() => result = run.settle(call?, &mut finish),
-                Some(job) = run.backoffs.join_next() => {
+                Some(call) = scheduler.calls.join_next() => {
+                    result = scheduler.settle(call?, &mut finish);
+                }
+                Some(job) = scheduler.backoffs.join_next() => {
                     let job = job?;
-                    run.lane(&job).ready.push_front(job);
+                    scheduler.queue(&job).ready.push_front(job);
                 }
                 () = async { sleep_until(next_turn.unwrap_or_else(Instant::now)).await },
                     if next_turn.is_some() => {}
             }
         }
         drop(jobs);
-        while let Some(call) = run.calls.join_next().await {
-            result = result.and(run.settle(call?, &mut finish));
+        while let Some(call) = scheduler.calls.join_next().await {
+            result = result.and(scheduler.settle(call?, &mut finish));
         }
         result
     }
 }
 
-/// The jobs that have no outcome yet. Each is in a lane, in a call or in a backoff.
-struct Run<'a> {
+/// The jobs that have no outcome yet. Each is in its bucket's queue, in a call or in a backoff.
+struct Scheduler<'a> {
     writer: &'a Writer<'a>,
-    lanes: BTreeMap<String, Lane>,
-    calls: JoinSet<(Box<Job>, Attempted)>,
-    backoffs: JoinSet<Box<Job>>,
+    queues: BTreeMap<String, BucketQueue>,
+    calls: JoinSet<(Box<WriteJob>, AttemptResult)>,
+    backoffs: JoinSet<Box<WriteJob>>,
     ended_calls: usize,
 }
 
-impl Run<'_> {
+impl Scheduler<'_> {
     fn is_idle(&self) -> bool {
         self.calls.is_empty()
             && self.backoffs.is_empty()
-            && self.lanes.values().all(|lane| lane.ready.is_empty())
+            && self.queues.values().all(|queue| queue.ready.is_empty())
     }
 
-    fn lane(&mut self, job: &Job) -> &mut Lane {
+    fn queue(&mut self, job: &WriteJob) -> &mut BucketQueue {
         let bucket = &job.finding.bucket;
-        let open = || Lane::new((self.writer.open_bucket)(bucket), self.writer.rate);
-        self.lanes.entry(bucket.clone()).or_insert_with(open)
+        let open = || BucketQueue::new((self.writer.open_bucket)(bucket), self.writer.rate);
+        self.queues.entry(bucket.clone()).or_insert_with(open)
     }
 
     /// Starts each job whose turn has come. Returns the earliest turn that a job still waits for.
     fn start_calls(&mut self) -> Option<Instant> {
         let limit = FIRST_CALLS + self.ended_calls / CALLS_PER_RAISE;
-        let start_lane = |lane: &mut Lane| {
+        let start_queue = |queue: &mut BucketQueue| {
             while self.calls.len() < self.writer.most_calls.min(limit) {
-                let mut job = match lane.next_job()? {
+                let mut job = match queue.next_job()? {
                     Ok(job) => job,
                     Err(turn) => return Some(turn),
                 };
-                let (direction, storage) = (self.writer.direction, lane.storage.clone());
+                let (direction, storage) = (self.writer.direction, queue.storage.clone());
                 self.calls.spawn(async move {
                     let attempted = attempt(direction, &*storage, &mut job).await;
                     (job, attempted)
@@ -116,25 +118,25 @@ impl Run<'_> {
             }
             None
         };
-        self.lanes.values_mut().filter_map(start_lane).min()
+        self.queues.values_mut().filter_map(start_queue).min()
     }
 
     fn settle(
         &mut self,
-        (mut job, attempted): (Box<Job>, Attempted),
-        finish: &mut impl FnMut(Box<Job>, Outcome),
+        (mut job, attempted): (Box<WriteJob>, AttemptResult),
+        finish: &mut impl FnMut(Box<WriteJob>, JobOutcome),
     ) -> Result<()> {
         let progress = self.writer.progress;
         self.ended_calls += 1;
         match self
-            .lane(&job)
+            .queue(&job)
             .after_attempt(&mut job, attempted, progress)?
         {
-            AfterAttempt::Finished(outcome) => {
+            JobAction::Finish(outcome) => {
                 progress.advance(1);
                 finish(job, outcome);
             }
-            AfterAttempt::Wait(wait) => {
+            JobAction::Wait(wait) => {
                 self.backoffs.spawn(async move {
                     sleep(wait).await;
                     job

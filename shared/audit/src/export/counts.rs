@@ -25,6 +25,7 @@ pub struct RowCounts {
     /// The first few names of the services that the scope does not know.
     #[serde(skip)]
     pub other_services: BTreeSet<String>,
+    /// Whether any row has a type. If none does, the column is probably wrong.
     #[serde(skip)]
     pub(super) has_content_type: bool,
 }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 /// A row's [`Put`] and its time. A row clears no header.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Fields<'a> {
+pub(crate) struct RowFields<'a> {
     filename: Filename,
     content_type: Option<String>,
     serving: Option<Serving>,
@@ -25,7 +25,7 @@ pub(crate) struct Fields<'a> {
 
 /// The same as JSON.
 #[derive(Serialize)]
-struct Document<'a> {
+struct ChangeJson<'a> {
     key: &'a str,
     filename: Filename,
     content_type: Option<String>,
@@ -50,7 +50,7 @@ enum Metadata<'a> {
     Invalid { custom: &'a RawValue },
 }
 
-impl<'a> Fields<'a> {
+impl<'a> RowFields<'a> {
     /// Packs a put. `invalid_custom` is kept only if the put's custom metadata has a fault.
     pub(super) fn pack(
         put: Put,
@@ -58,7 +58,7 @@ impl<'a> Fields<'a> {
         changed_at: Option<Timestamp>,
     ) -> Vec<u8> {
         let with_json = |fault| (fault, invalid_custom.get());
-        let fields = Fields {
+        let fields = RowFields {
             filename: put.filename,
             content_type: put.content_type,
             serving: put.serving,
@@ -70,6 +70,7 @@ impl<'a> Fields<'a> {
         postcard::to_extend(&fields, Vec::with_capacity(256)).expect("a put is plain data")
     }
 
+    /// Reads what [`Self::pack`] wrote.
     pub fn unpack(bytes: &'a [u8]) -> Self {
         postcard::from_bytes(bytes).expect("this process packed it")
     }
@@ -79,6 +80,7 @@ impl<'a> Fields<'a> {
         self.changed_at.map(|it| it.0)
     }
 
+    /// The row as a put.
     pub fn into_put(self) -> Put {
         Put {
             filename: self.filename,
@@ -92,7 +94,7 @@ impl<'a> Fields<'a> {
 
     /// The change as JSON on one line, as a plan needs it.
     pub fn into_json(self, key: &str) -> String {
-        let document = Document {
+        let document = ChangeJson {
             key,
             keep_custom: self.custom.is_none(),
             changed_at: self.changed_at(),

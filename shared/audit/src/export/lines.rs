@@ -14,7 +14,8 @@ const MAX_REREADS: u64 = 8;
 pub struct Piece<'a> {
     /// The text, without the line break.
     pub text: &'a [u8],
-    /// The line break as written, which is empty at the end of the input. `None` if the line goes on.
+    /// The line break as written, which is empty at the end of the input. `None` if the line goes
+    /// on.
     pub ending: Option<&'a [u8]>,
 }
 
@@ -114,7 +115,8 @@ impl Lines {
         distance == 0 || is_allowed
     }
 
-    /// Buffers more than a piece, so that where a piece ends does not depend on how the bytes arrive.
+    /// Buffers more than a piece, so that where a piece ends does not depend on how the bytes
+    /// arrive.
     fn fill(&mut self) -> io::Result<()> {
         let unread = self.buffer.len() - self.index_of(self.position);
         if unread > PIECE_BYTES || self.is_exhausted {

@@ -1,7 +1,7 @@
 //! Finds the custom metadata in a row's `metadata`.
 
 use super::cells::Cell;
-use super::members::for_each_member;
+use blobsync_core::model::json_members::for_each_member;
 use serde_json::value::RawValue;
 
 const STILL_ESCAPED: &str = "`metadata` is not a JSON object (if a spreadsheet has saved a \
@@ -18,10 +18,11 @@ pub fn custom_of(cell: &Cell) -> Result<Option<&RawValue>, &'static str> {
     };
     let text = str::from_utf8(bytes).map_err(|_| "`metadata` is not UTF-8")?;
     let mut custom = None;
-    let walked = for_each_member(text, |name, value| {
+    let walked = for_each_member::<()>(text, |name, value| {
         if name == "custom" {
             custom = Some(value);
         }
+        Ok(())
     });
     match walked {
         Ok(()) => Ok(custom),

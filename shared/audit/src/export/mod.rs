@@ -7,14 +7,13 @@
 mod cells;
 mod counts;
 mod fields;
+mod file_kind;
 mod filler;
 mod format;
 mod json;
 mod lines;
-mod members;
 mod metadata;
 mod row;
-mod shape;
 mod start;
 mod table;
 #[cfg(test)]
@@ -22,7 +21,7 @@ mod tests;
 mod time;
 
 pub use counts::RowCounts;
-pub(crate) use fields::Fields;
+pub(crate) use fields::RowFields;
 pub use format::Format;
 pub use row::Row;
 pub use time::parse_time;
@@ -33,9 +32,7 @@ use anyhow::{Context, Result, ensure};
 use blobsync_core::model::policy::CacheControl;
 use cells::{RawRow, RowReader};
 use jiff::Timestamp;
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -70,26 +67,8 @@ pub struct Export {
 }
 
 impl Export {
-    /// Opens a file, or standard input for `-`, and reads up to its first row.
-    pub fn open(
-        path: &Path,
-        options: &ExportOptions,
-        scope: &Scope,
-        progress: Box<dyn Progress>,
-    ) -> Result<Self> {
-        let (name, size, input): (_, _, Box<dyn Read>) = if path == "-" {
-            ("standard input".to_owned(), None, Box::new(io::stdin()))
-        } else {
-            let name = path.display().to_string();
-            let file = File::open(path).with_context(|| name.clone())?;
-            let size = Some(file.metadata()?.len()).filter(|size| *size > 0);
-            (name, size, Box::new(file))
-        };
-        let export = Self::of_input(name, input, options, scope, progress)?;
-        Ok(Self { size, ..export })
-    }
-
-    fn of_input(
+    /// Reads up to the first row. `name` is what messages call the input.
+    pub fn new(
         name: String,
         input: Box<dyn Read>,
         options: &ExportOptions,
@@ -108,6 +87,11 @@ impl Export {
             size: None,
             bytes_read,
         })
+    }
+
+    /// Gives the input's size in bytes, from which the number of rows is estimated.
+    pub fn set_size(&mut self, bytes: u64) {
+        self.size = Some(bytes).filter(|bytes| *bytes > 0);
     }
 
     /// The next usable row, or `None` at the end. Skipped rows are counted, and each bad one is
@@ -156,8 +140,8 @@ impl Export {
         }
     }
 
-    /// Closes the export and returns the counts. It fails if the file as a whole cannot be right, so
-    /// no row may be written before this has passed.
+    /// Closes the export and returns the counts. It fails if the file as a whole cannot be right,
+    /// so no row may be written before this has passed.
     pub fn finish(self) -> Result<RowCounts> {
         let Self {
             name,
@@ -172,7 +156,8 @@ impl Export {
         );
         ensure!(
             counts.bad < counts.rows,
-            "{name} has no row that can be read"
+            "{name} has no row that can be read. Correct the errors above, or export the table \
+             again"
         );
         ensure!(
             counts.has_content_type,

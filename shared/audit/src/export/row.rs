@@ -1,10 +1,10 @@
 //! Turns the cells of a row, from any format, into a valid change.
 
 use super::cells::{Cells, Column};
-use super::fields::Fields;
+use super::fields::RowFields;
 use super::{ExportOptions, metadata, time};
 use blobsync_core::model::blob::ObjectKey;
-use blobsync_core::model::change::{GivenPut, Put, Refusal, check_changed_at};
+use blobsync_core::model::change::{Put, RawPut, Refusal, check_changed_at};
 use blobsync_core::model::custom_metadata::CustomMetadata;
 use blobsync_core::model::edit::Edit;
 use blobsync_core::model::policy::CacheControl;
@@ -23,8 +23,9 @@ pub struct Row {
     pub bucket: usize,
     /// Its object's name.
     pub key: ObjectKey,
-    /// Its [`Fields`], packed for a temporary file.
+    /// Its [`RowFields`], packed for a temporary file.
     pub(crate) fields: Vec<u8>,
+    /// Whether it has a `changed_at`, of its own or from `--as-of`.
     pub(super) has_time: bool,
     /// Why its custom metadata will be ignored, if it will.
     pub(super) custom_fault: Option<String>,
@@ -54,7 +55,7 @@ impl Row {
                 .map(|it| it.map(str::to_ascii_lowercase))
         };
         let (serving, disposition) = (word(Column::Serving)?, word(Column::Disposition)?);
-        let given = GivenPut {
+        let raw = RawPut {
             filename: cells.text(Column::Filename)?,
             content_type: cells.non_null(Column::ContentType)?,
             serving: serving.as_deref(),
@@ -67,7 +68,7 @@ impl Row {
         };
         let key = ObjectKey::try_from(key.to_owned());
         let key = key.map_err(|problem| message(Refusal::of("key", problem)))?;
-        let put = Put::try_from(given).map_err(message)?;
+        let put = Put::try_from(raw).map_err(message)?;
         if let Some(time) = changed_at {
             check_changed_at(time, Timestamp::now()).map_err(message)?;
         }
@@ -79,7 +80,7 @@ impl Row {
             key,
             has_time: changed_at.is_some(),
             custom_fault: (custom.err().map(str::to_owned)).or(fault.map(ToString::to_string)),
-            fields: Fields::pack(
+            fields: RowFields::pack(
                 put,
                 if is_short {
                     custom_json
@@ -91,9 +92,10 @@ impl Row {
         })
     }
 
-    /// The row as a change, which lacks only what [`bulk_change`](crate::finding::bulk_change) adds.
+    /// The row as a change, which lacks only what [`bulk_change`](crate::finding::bulk_change)
+    /// adds.
     pub fn document(&self) -> String {
-        Fields::unpack(&self.fields).into_json(self.key.as_str())
+        RowFields::unpack(&self.fields).into_json(self.key.as_str())
     }
 }
 

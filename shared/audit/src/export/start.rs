@@ -1,12 +1,12 @@
-//! Chooses an export's reader from the options, the file's first bytes and its header. No row has a
-//! say, since an uploader writes part of each.
+//! Chooses an export's reader from the options, the file's first bytes and its header. The rows are
+//! not consulted, since uploaders control part of each.
 
 use super::cells::RowReader;
 use super::filler::is_filler;
 use super::json::JsonReader;
 use super::lines::Lines;
-use super::table::{Header, TableReader};
-use super::{ExportOptions, Format, shape};
+use super::table::{TableHeader, TableReader};
+use super::{ExportOptions, Format, file_kind};
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::io::{self, Read};
@@ -29,7 +29,10 @@ pub fn reader(input: Box<dyn Read>, options: &ExportOptions) -> Result<Box<dyn R
     }
     skip_filler(&mut lines)?;
     let start = lines.peek()?;
-    ensure!(!start.is_empty(), "it is empty");
+    ensure!(
+        !start.is_empty(),
+        "it is empty. Check the command that exported it"
+    );
     let separators: &[u8] = match format {
         None if is_json(start) => return Ok(Box::new(JsonReader::new(lines, None)?)),
         Some(Format::Json | Format::EscapedJson) => {
@@ -43,7 +46,7 @@ pub fn reader(input: Box<dyn Read>, options: &ExportOptions) -> Result<Box<dyn R
         find_header(&mut lines, separators)?
     } else {
         let first = start.iter().find(|byte| separators.contains(byte));
-        Header::given(columns, *first.unwrap_or(&separators[0])).context("--columns")?
+        TableHeader::given(columns, *first.unwrap_or(&separators[0])).context("--columns")?
     };
     Ok(Box::new(TableReader::new(lines, &header, *format)))
 }
@@ -69,30 +72,30 @@ fn is_json(start: &[u8]) -> bool {
 }
 
 /// Reads past any titles and the header.
-fn find_header(lines: &mut Lines, separators: &[u8]) -> Result<Header> {
-    let mut first_shape = None;
+fn find_header(lines: &mut Lines, separators: &[u8]) -> Result<TableHeader> {
+    let mut first_kind = None;
     for _ in 0..LINES_TO_SEARCH {
         let Some(line) = lines.read()? else { break };
-        let shape = shape::of_beginning(line.text);
-        if shape.is_none()
+        let kind = file_kind::of_beginning(line.text);
+        if kind.is_none()
             && line.ending.is_some()
-            && let Some(header) = Header::parse(line.text, separators)
+            && let Some(header) = TableHeader::parse(line.text, separators)
         {
             return header.with_context(|| format!("line {}", lines.last_line()));
         }
-        first_shape = first_shape.or(shape).or(shape::of_header(line.text));
+        first_kind = first_kind.or(kind).or(file_kind::of_header(line.text));
     }
     let between = match separators {
         b"\t" => "tabs between them, as this --format needs",
         _ => "commas, semicolons or tabs between them",
     };
-    match first_shape {
-        Some(shape) => bail!("{shape}. {}", shape::HOW_TO_EXPORT),
+    match first_kind {
+        Some(kind) => bail!("{kind}. {}", file_kind::HOW_TO_EXPORT),
         None => bail!(
             "no line names the columns key, filename and content_type with {between}. If the \
              file has no header, name them with --columns, as in --columns id,key,filename,\
              content_type,metadata,service_name,byte_size,checksum,created_at. {}",
-            shape::HOW_TO_EXPORT
+            file_kind::HOW_TO_EXPORT
         ),
     }
 }

@@ -11,7 +11,7 @@ use crate::backoff::Backoff;
 use crate::progress::Progress;
 use anyhow::{Context, Result};
 use blobsync_core::model::storage_error::{Diagnosis, StorageError};
-use blobsync_core::traits::lister::{ListedObject, Lister, NameRange, ObjectPage, Unlisted};
+use blobsync_core::traits::lister::{ListedObject, Lister, NameRange, ObjectPage, RemainingRange};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
@@ -49,11 +49,11 @@ pub async fn list_bucket(
         start: String::new(),
         end: split::end_of(prefix),
     };
-    let whole = Unlisted {
+    let whole = RemainingRange {
         range,
         has_seen_start: false,
     };
-    let mut listing = Listing::new(bucket.clone(), vec![whole], PAGE_SIZE, MAX_CALLS);
+    let mut listing = BucketListing::new(bucket.clone(), vec![whole], PAGE_SIZE, MAX_CALLS);
     let failure = || format!("the bucket {name} could not be listed");
     while let Some(objects) = listing.next_page(progress).await.with_context(failure)? {
         objects.into_iter().try_for_each(&mut take)?;
@@ -62,24 +62,24 @@ pub async fn list_bucket(
 }
 
 /// A listing under way. It gives each object once, and retries transient errors.
-pub struct Listing {
+pub struct BucketListing {
     bucket: Arc<dyn Lister>,
     page_size: usize,
     waiting: VecDeque<Subrange>,
     calls: JoinSet<(Subrange, Result<ObjectPage, StorageError>)>,
     /// What each call in flight has yet to cover.
-    in_flight: Vec<Unlisted>,
+    in_flight: Vec<RemainingRange>,
     /// The most calls in flight for now. It halves after an error, and then grows by one a page.
     limit: usize,
     max_calls: usize,
     has_answered: bool,
 }
 
-impl Listing {
+impl BucketListing {
     /// Lists these parts of a bucket, which must not overlap.
     pub fn new(
         bucket: Arc<dyn Lister>,
-        parts: Vec<Unlisted>,
+        parts: Vec<RemainingRange>,
         page_size: usize,
         max_calls: usize,
     ) -> Self {
@@ -108,8 +108,8 @@ impl Listing {
                 return Ok(None);
             };
             let (subrange, page) = finished.expect("a call does not panic");
-            let unlisted = subrange.unlisted();
-            self.in_flight.retain(|other| *other != unlisted);
+            let remaining = subrange.remaining();
+            self.in_flight.retain(|other| *other != remaining);
             match page {
                 Ok(page) => {
                     let objects = self.take(subrange, page)?;
@@ -122,10 +122,10 @@ impl Listing {
         }
     }
 
-    /// What the pages so far have not covered. A new listing of these parts gives the other objects.
-    /// It is incomplete once the listing has failed.
-    pub fn unlisted(&self) -> Vec<Unlisted> {
-        let waiting = self.waiting.iter().map(Subrange::unlisted);
+    /// What the pages so far have not covered. A new listing of these parts gives the other
+    /// objects. It is incomplete once the listing has failed.
+    pub fn remaining(&self) -> Vec<RemainingRange> {
+        let waiting = self.waiting.iter().map(Subrange::remaining);
         self.in_flight.iter().cloned().chain(waiting).collect()
     }
 
@@ -133,7 +133,7 @@ impl Listing {
         while self.calls.len() < self.limit
             && let Some(subrange) = self.waiting.pop_front()
         {
-            self.in_flight.push(subrange.unlisted());
+            self.in_flight.push(subrange.remaining());
             self.calls
                 .spawn(subrange.fetch(self.bucket.clone(), self.page_size));
         }

@@ -24,33 +24,35 @@ pub fn cuts(page: &[&str], end: &str, wanted: usize) -> Vec<String> {
     let [first, .., last] = page else {
         return Vec::new();
     };
-    let letters: Vec<char> = last.chars().collect();
-    let shared = first.chars().zip(&letters).take_while(|(a, b)| a == *b);
+    let characters: Vec<char> = last.chars().collect();
+    let shared = first.chars().zip(&characters).take_while(|(a, b)| a == *b);
     let depth = shared.count();
     let in_use = |levels| -> BTreeSet<char> {
         let tails = page.iter().map(|name| name.chars().skip(depth));
         tails.flat_map(|tail| tail.take(levels)).collect()
     };
     let (covered, alphabet) = (in_use(1).len(), in_use(2));
-    let name = |level: usize, letter: char| {
-        let name: String = letters[..level].iter().chain([&letter]).collect();
+    let name = |level: usize, character: char| {
+        let name: String = characters[..level].iter().chain([&character]).collect();
         (name.len() <= MAX_NAME_BYTES && (end.is_empty() || name.as_str() < end)).then_some(name)
     };
 
     // For each level, the nearest first, the names at which a subrange could begin.
-    let levels = (0..letters.len().min(depth + 1)).rev().map(|level| {
-        let letters_per_subrange = match depth - level {
+    let levels = (0..characters.len().min(depth + 1)).rev().map(|level| {
+        let characters_per_subrange = match depth - level {
             0 => PAGES_PER_SUBRANGE * covered,
             1 => (PAGES_PER_SUBRANGE * covered).div_ceil(alphabet.len().max(1)),
             _ => 1,
         };
-        let successor = (letters[level].max(' ')..=char::MAX).nth(1);
+        let successor = (characters[level].max(' ')..=char::MAX).nth(1);
         let later: BTreeSet<char> = (alphabet.iter().copied().chain(successor))
-            .filter(|letter| *letter > letters[level] && !letter.is_control())
+            .filter(|character| *character > characters[level] && !character.is_control())
             .collect();
-        let starts = later.into_iter().skip(letters_per_subrange.max(1) - 1);
-        let starts = starts.step_by(letters_per_subrange.max(1));
-        starts.filter_map(|letter| name(level, letter)).collect()
+        let starts = later.into_iter().skip(characters_per_subrange.max(1) - 1);
+        let starts = starts.step_by(characters_per_subrange.max(1));
+        starts
+            .filter_map(|character| name(level, character))
+            .collect()
     });
     let usable = levels.filter(|names: &Vec<String>| !names.is_empty());
     let mut levels: Vec<Vec<String>> = usable.take(LEVELS + 1).collect();
@@ -72,11 +74,12 @@ pub fn cuts(page: &[&str], end: &str, wanted: usize) -> Vec<String> {
     cuts
 }
 
-/// A name beyond all that begin with `prefix`, so that no cut is wasted there. Empty if there is none.
+/// A name beyond all that begin with `prefix`, so that no cut is wasted there. Empty if there is
+/// none.
 pub fn end_of(prefix: &str) -> String {
-    let mut letters = prefix.chars();
-    let successor = letters
+    let mut characters = prefix.chars();
+    let successor = characters
         .next_back()
         .and_then(|last| (last.max(' ')..=char::MAX).nth(1));
-    successor.map_or(String::new(), |it| format!("{}{it}", letters.as_str()))
+    successor.map_or(String::new(), |it| format!("{}{it}", characters.as_str()))
 }

@@ -4,21 +4,23 @@ use super::paging::{Paging, Stalled};
 use super::split;
 use crate::backoff::Backoff;
 use blobsync_core::model::storage_error::StorageError;
-use blobsync_core::traits::lister::{Lister, NameRange, ObjectPage, Unlisted};
+use blobsync_core::traits::lister::{Lister, NameRange, ObjectPage, RemainingRange};
 use std::sync::Arc;
 use std::time::Duration;
 
 /// A range of names, and how far its listing has got.
 pub struct Subrange {
-    part: Unlisted,
+    part: RemainingRange,
     paging: Paging,
+    /// The retries that its next call has left.
     pub backoff: Backoff,
     /// The pause before the next call, after an error.
     pub wait: Duration,
 }
 
 impl Subrange {
-    pub fn new(part: Unlisted, backoff: Backoff) -> Self {
+    /// A range that no page has been fetched of.
+    pub fn new(part: RemainingRange, backoff: Backoff) -> Self {
         Self {
             part,
             paging: Paging::default(),
@@ -27,6 +29,8 @@ impl Subrange {
         }
     }
 
+    /// Waits out any backoff and fetches the next page. It gives itself back, since it runs as a
+    /// task.
     pub async fn fetch(
         self,
         bucket: Arc<dyn Lister>,
@@ -47,7 +51,7 @@ impl Subrange {
     }
 
     /// The names that it has yet to give. They go by name, since a page token may not last.
-    pub fn unlisted(&self) -> Unlisted {
+    pub fn remaining(&self) -> RemainingRange {
         let mut part = self.part.clone();
         if let Some(last) = self.paging.last_name() {
             (part.range.start, part.has_seen_start) = (last.to_owned(), true);
@@ -82,7 +86,7 @@ impl Subrange {
                 end: pair[1].clone(),
             };
             Self::new(
-                Unlisted {
+                RemainingRange {
                     range,
                     has_seen_start: index == 0,
                 },

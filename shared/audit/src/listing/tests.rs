@@ -63,9 +63,9 @@ fn list(mut names: Vec<String>, page_size: usize) -> (u64, usize) {
     let mut listed = Vec::new();
     let rounds = runtime.block_on(async {
         let (started, shared): (_, Arc<dyn Lister>) = (Instant::now(), bucket.clone());
-        let mut listing = Listing::new(
+        let mut listing = BucketListing::new(
             shared,
-            vec![Unlisted::default()],
+            vec![RemainingRange::default()],
             page_size,
             super::MAX_CALLS,
         );

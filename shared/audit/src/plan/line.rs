@@ -43,11 +43,12 @@ fn check_object(finding: &Finding) -> Result<()> {
 
 fn is_row_of(row: &RawValue, key: &str) -> bool {
     #[derive(Deserialize)]
-    struct Row {
+    struct RowKey {
         key: String,
     }
 
-    row.get().starts_with('{') && serde_json::from_str(row.get()).is_ok_and(|it: Row| it.key == key)
+    row.get().starts_with('{')
+        && serde_json::from_str(row.get()).is_ok_and(|it: RowKey| it.key == key)
 }
 
 /// A field with no old value could not be put back. Without both safety headers, `revert` could not

@@ -1,6 +1,6 @@
 //! A plan: the writes that repair an audit's findings, with the values that they replace.
 //!
-//! It is JSON Lines: a [`Header`], and then one [`Finding`](crate::finding::Finding) for each
+//! It is JSON Lines: a [`PlanHeader`], and then one [`Finding`](crate::finding::Finding) for each
 //! write. `revert` needs it for as long as a user may want to go back, so every later release must
 //! read this format.
 
@@ -8,7 +8,7 @@ mod line;
 mod read;
 mod save;
 
-pub use read::{Contents, Plan};
+pub use read::{Plan, PlanDigest};
 pub use save::{earlier_plans, save};
 
 use jiff::Timestamp;
@@ -20,7 +20,7 @@ const FORMAT: u32 = 1;
 /// A plan's first line.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "blobsync", rename = "plan")]
-pub struct Header {
+pub struct PlanHeader {
     /// The version of the format.
     pub format: u32,
     /// When the audit ended.

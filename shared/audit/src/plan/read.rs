@@ -1,6 +1,6 @@
 //! Reads a plan one line at a time, so that its size does not matter.
 
-use super::{FORMAT, Header, line};
+use super::{FORMAT, PlanHeader, line};
 use crate::finding::Finding;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::fs::{self, File};
@@ -14,9 +14,9 @@ const MAX_LINE_BYTES: usize = MAX_LINE_MIB * 1024 * 1024;
 const BUFFER_BYTES: usize = 256 * 1024;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// What has been read of a plan. Two readings that give equal values read the same lines.
+/// A count and a hash of the lines read from a plan, which show whether it was edited meanwhile.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Contents {
+pub struct PlanDigest {
     /// The number of writes.
     pub writes: u64,
     digest: u64,
@@ -25,8 +25,8 @@ pub struct Contents {
 /// An open plan, which gives its writes in order.
 pub struct Plan {
     /// Its first line.
-    pub header: Header,
-    lines: Lines,
+    pub header: PlanHeader,
+    lines: PlanLines,
     writes_read: u64,
 }
 
@@ -44,7 +44,7 @@ impl Plan {
     }
 
     fn read_header(name: String, file: File) -> Result<Self> {
-        let mut lines = Lines {
+        let mut lines = PlanLines {
             name,
             reader: BufReader::with_capacity(BUFFER_BYTES, file),
             current: Vec::new(),
@@ -52,14 +52,15 @@ impl Plan {
             digest: DefaultHasher::new(),
         };
         lines.advance()?;
-        let Lines { name, current, .. } = &lines;
+        let PlanLines { name, current, .. } = &lines;
         let first = current.strip_prefix(BYTE_ORDER_MARK).unwrap_or(current);
-        let Ok(header) = serde_json::from_slice::<Header>(first) else {
+        let Ok(header) = serde_json::from_slice::<PlanHeader>(first) else {
             bail!("{name} is not a plan. Make one with `blobsync audit --plan FILE`");
         };
         ensure!(
             header.format <= FORMAT,
-            "{name} has format {}, which only a later release of blobsync reads",
+            "{name} has format {}, which only a later release of blobsync reads. Upgrade this \
+             command",
             header.format
         );
         Ok(Self {
@@ -75,13 +76,13 @@ impl Plan {
     }
 
     /// Checks every line and shows each write to `see`. The plan then starts again.
-    pub fn validate(&mut self, mut see: impl FnMut(&Finding)) -> Result<Contents> {
+    pub fn validate(&mut self, mut see: impl FnMut(&Finding)) -> Result<PlanDigest> {
         while let Some(finding) = self.next_write()? {
             see(&finding);
         }
-        let contents = self.contents();
+        let digest = self.digest();
         self.rewind()?;
-        Ok(contents)
+        Ok(digest)
     }
 
     /// Goes back to the first write. It stays with the open file, even if another now has its name.
@@ -110,8 +111,8 @@ impl Plan {
     }
 
     /// What has been read so far.
-    pub(crate) fn contents(&self) -> Contents {
-        Contents {
+    pub(crate) fn digest(&self) -> PlanDigest {
+        PlanDigest {
             writes: self.writes_read,
             digest: self.lines.digest.finish(),
         }
@@ -119,7 +120,7 @@ impl Plan {
 }
 
 /// The lines of a file that are not blank.
-struct Lines {
+struct PlanLines {
     name: String,
     reader: BufReader<File>,
     current: Vec<u8>,
@@ -127,7 +128,7 @@ struct Lines {
     digest: DefaultHasher,
 }
 
-impl Lines {
+impl PlanLines {
     /// Reads the next line into `current`. Returns false at the end.
     fn advance(&mut self) -> Result<bool> {
         loop {

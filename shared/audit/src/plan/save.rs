@@ -1,6 +1,6 @@
 //! Saves an audit's findings as a plan.
 
-use super::{FORMAT, Header};
+use super::{FORMAT, PlanHeader};
 use crate::compare::Findings;
 use crate::finding::Finding;
 use crate::sorter::Sorter;
@@ -12,11 +12,11 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
-/// Saves the findings that can be repaired. The file appears whole or not at all, and only its owner
-/// can read it, since it holds custom values.
+/// Saves the findings that can be repaired. The file appears whole or not at all, and only its
+/// owner can read it, since it holds custom values.
 ///
-/// A file that is already there may hold the only copy of some old values. So it is kept under a new
-/// name, which is returned.
+/// A file that is already there may hold the only copy of some old values. So it is kept under a
+/// new name, which is returned.
 pub fn save(path: &Path, findings: &Findings, deployment: Option<&str>) -> Result<Option<PathBuf>> {
     let (mut lines, mut writes) = (Sorter::new()?, 0);
     for finding in findings.read()? {
@@ -26,7 +26,7 @@ pub fn save(path: &Path, findings: &Findings, deployment: Option<&str>) -> Resul
             writes += 1;
         }
     }
-    let header = Header {
+    let header = PlanHeader {
         format: FORMAT,
         created_at: Timestamp::now(),
         deployment: deployment.map(str::to_owned),

@@ -3,7 +3,7 @@
 use super::Scanner;
 use blobsync_core::model::blob::BlobId;
 use blobsync_core::model::change::Priority;
-use blobsync_core::model::record::{Record, ScanVerdict};
+use blobsync_core::model::record::{Record, ScanAction};
 use blobsync_core::model::services::Service;
 use blobsync_core::protocol::watch::RunningScan;
 use blobsync_core::traits::lister::ListedObject;
@@ -56,34 +56,36 @@ impl Scanner {
         for ((blob, (object, policy, is_unsafe)), read) in
             blobs.into_iter().zip(candidates).zip(reads)
         {
-            let judge = |record: &Record| record.scan(&object, policy, began, since);
-            let (verdict, known) = match read {
+            let judge = |record: &Record| record.scan_action(&object, policy, began, since);
+            let (action, known) = match read {
                 Ok(Some(stored)) => (judge(&stored.record), Some(stored)),
                 Ok(None) => (judge(&Record::unknown(blob.clone(), began)), None),
                 // It cannot be repaired, and must not hold up the scan.
                 Err(TableError::Unreadable(_)) => (
-                    ScanVerdict {
+                    ScanAction {
                         is_reported: is_unsafe,
-                        sighting: None,
+                        check_request: None,
                     },
                     None,
                 ),
                 Err(error) => return Err(error),
             };
-            if verdict.is_reported && !is_second {
+            if action.is_reported && !is_second {
                 scan.report.add(blob.clone(), is_unsafe);
             }
-            match verdict.sighting {
-                Some(sighting) if is_unsafe || is_second => repairs.push((blob, known, sighting)),
+            match action.check_request {
+                Some(check_request) if is_unsafe || is_second => {
+                    repairs.push((blob, known, check_request));
+                }
                 Some(_) => scan.passes[0].needs_second = true,
                 None => {}
             }
         }
 
         scan.report.counts.queued += repairs.len() as u64;
-        let writes = stream::iter(repairs).map(|(blob, mut known, sighting)| async move {
+        let writes = stream::iter(repairs).map(|(blob, mut known, check_request)| async move {
             let edit = |record: &mut Record, now| {
-                record.sight(sighting, Priority::Bulk, now);
+                record.request_check(check_request, Priority::Bulk, now);
                 (record.priority(), record.message())
             };
             backend.update(&blob, &mut known, edit).await

@@ -1,6 +1,6 @@
 //! What a plan's writes change for someone who opens the objects.
 
-use super::served::{Media, SVG_TYPE, Served};
+use super::browser_view::{BrowserView, Media, SVG_TYPE};
 use std::collections::BTreeMap;
 
 /// Numbers of objects, by what a browser shows them as. None is zero.
@@ -24,7 +24,7 @@ pub struct Effects {
 
 impl Effects {
     /// Counts one write.
-    pub(super) fn add(&mut self, before: &Served, after: &Served) {
+    pub(super) fn add(&mut self, before: &BrowserView, after: &BrowserView) {
         self.downloads_started += u64::from(!before.is_attachment && after.is_attachment);
         self.downloads_lifted += u64::from(before.is_attachment && !after.is_attachment);
         self.begin_running += u64::from(!before.can_run() && after.can_run());

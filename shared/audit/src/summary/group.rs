@@ -1,8 +1,8 @@
 //! A group: the findings of one bucket and kind that have the same change.
 
+use super::browser_view::{Behaviour, BrowserView, SVG_TYPE};
 use super::phrase::Phrase;
 use super::sample::Sample;
-use super::served::{Behaviour, SVG_TYPE, Served};
 use crate::finding::{Finding, Kind};
 use blobsync_core::model::policy::BINARY_TYPE;
 
@@ -43,7 +43,8 @@ pub struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub(super) fn new(key: &'a GroupKey, members: &'a Members) -> Self {
+    /// Words a group for showing.
+    pub(super) fn new(key: &'a GroupKey, members: &'a GroupMembers) -> Self {
         let (content_type, new_type) = match &key.types {
             Types::Irrelevant => (None, None),
             Types::Named { old, new, .. } => (Some(old.as_str()), new.as_deref()),
@@ -76,7 +77,9 @@ impl<'a> Group<'a> {
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct GroupKey {
     types: Types,
+    /// Their kind.
     pub kind: Kind,
+    /// Their bucket.
     pub bucket: String,
     changes: Vec<Phrase>,
     is_planned: bool,
@@ -89,7 +92,7 @@ enum Types {
         /// How many of the two are not among [`COMMON_TYPES`].
         uncommon: usize,
         old: String,
-        /// `None` if it stays, or goes without saying.
+        /// `None` if it is unchanged, or implied by the change to a download.
         new: Option<String>,
     },
     /// The types that there was no room for.
@@ -98,7 +101,7 @@ enum Types {
 
 impl GroupKey {
     /// The group that a finding belongs in, if there is room for it.
-    pub fn of(finding: &Finding, before: Served, after: Served) -> Self {
+    pub fn of(finding: &Finding, before: BrowserView, after: BrowserView) -> Self {
         let changes = Phrase::all(finding, &before, &after);
         let (old, new) = (before.type_name, after.type_name);
         let types = match changes.first() {
@@ -143,12 +146,12 @@ impl Types {
 
 /// How many findings a group has, and the first few in order.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Members {
+pub(super) struct GroupMembers {
     count: u64,
     samples: Vec<Sample>,
 }
 
-impl Members {
+impl GroupMembers {
     /// Counts a finding, and keeps it as a sample if it is among the first `limit`.
     pub fn add(&mut self, finding: &Finding, limit: usize) {
         self.count += 1;
@@ -159,7 +162,7 @@ impl Members {
     }
 
     /// Takes over another group's findings.
-    pub fn absorb(&mut self, other: Self, limit: usize) {
+    pub fn merge(&mut self, other: Self, limit: usize) {
         self.count += other.count;
         for sample in other.samples {
             self.insert(sample, limit);

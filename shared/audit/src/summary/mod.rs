@@ -1,24 +1,24 @@
 //! Findings counted by bucket, kind and change, for showing before a bulk write.
 //!
-//! A [`Summary`] takes the same memory for any number of findings, its counts are exact, and nothing
-//! in it depends on the order in which they were added.
+//! A [`Summary`] takes the same memory for any number of findings, its counts are exact, and
+//! nothing in it depends on the order in which they were added.
 
+mod browser_view;
 mod effects;
 mod group;
 mod phrase;
 mod sample;
-mod served;
 #[cfg(test)]
 mod tests;
 
+pub use browser_view::Media;
 pub use effects::{Effects, MediaCounts};
 pub use group::Group;
 pub use sample::{Sample, SampleField, shorten};
-pub use served::Media;
 
 use crate::finding::{Finding, Kind};
-use group::{GroupKey, Members};
-use served::Served;
+use browser_view::BrowserView;
+use group::{GroupKey, GroupMembers};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -44,10 +44,11 @@ pub struct Summary {
     pub uploading: u64,
     /// What the planned writes change for someone who opens the objects.
     pub effects: Effects,
-    /// The groups that name a type. Those that sort first stay, so the order of arrival is irrelevant.
-    typed: BTreeMap<GroupKey, Members>,
+    /// The groups that name a type. Those that sort first stay, so the order of arrival is
+    /// irrelevant.
+    typed: BTreeMap<GroupKey, GroupMembers>,
     /// The other groups. There are only so many changes, so these need no cap.
-    untyped: BTreeMap<GroupKey, Members>,
+    untyped: BTreeMap<GroupKey, GroupMembers>,
 }
 
 /// The findings of one kind in one bucket.
@@ -66,7 +67,7 @@ pub struct Section<'a> {
 impl Summary {
     /// Counts a finding. With `old` and `new` swapped, it counts the write that undoes the repair.
     pub fn add(&mut self, finding: &Finding) {
-        let (before, after) = (Served::of(&finding.old), Served::of(&finding.new));
+        let (before, after) = (BrowserView::of(&finding.old), BrowserView::of(&finding.new));
         self.findings[finding.kind as usize] += 1;
         self.changed_since_export += u64::from(finding.changed_since_export);
         self.uploading += u64::from(finding.is_uploading);
@@ -87,7 +88,7 @@ impl Summary {
             && let Some((key, members)) = self.typed.pop_last()
         {
             let other = self.untyped.entry(key.with_other_types()).or_default();
-            other.absorb(members, share);
+            other.merge(members, share);
         }
         let new_share = self.samples_per_group();
         if new_share < share {

@@ -1,6 +1,6 @@
 //! Names what a finding's write does, or why it has none.
 
-use super::served::{Behaviour, Served};
+use super::browser_view::{Behaviour, BrowserView};
 use crate::fields::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_TYPE, CUSTOM_PREFIX, value};
 use crate::finding::{Finding, Kind};
 use std::fmt;
@@ -28,8 +28,8 @@ pub(super) enum Phrase {
 }
 
 impl Phrase {
-    /// All that there is to say of a finding, the most noticeable first.
-    pub fn all(finding: &Finding, before: &Served, after: &Served) -> Vec<Self> {
+    /// Every part of a finding's label, the most noticeable first.
+    pub fn all(finding: &Finding, before: &BrowserView, after: &BrowserView) -> Vec<Self> {
         if !finding.is_planned() {
             return vec![match finding.kind {
                 Kind::Missing => Self::Missing,

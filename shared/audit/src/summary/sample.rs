@@ -33,6 +33,7 @@ pub struct SampleField {
 }
 
 impl Sample {
+    /// Shortens a finding, and drops its custom values.
     pub(super) fn of(finding: &Finding) -> Self {
         let short = |text: &str| shorten(text, MAX_HEADER_BYTES).into_owned();
         let headers = HEADERS

@@ -1,7 +1,7 @@
-//! The [`Documents`] trait on DynamoDB. A document is an item of the records' table, whose id has no
-//! slash and so is no blob's.
+//! The [`Documents`] trait on DynamoDB. A document is an item of the records' table, whose id has
+//! no slash and so is no blob's.
 
-use super::dynamodb::DynamoTable;
+use super::dynamodb::{DynamoTable, PutOutcome};
 use super::item::{self, Item};
 use async_trait::async_trait;
 use aws_sdk_dynamodb::types::AttributeValue;
@@ -42,6 +42,9 @@ impl Documents for DynamoTable {
         item.insert("document".into(), AttributeValue::S(new.json.clone()));
         item.insert("format".into(), AttributeValue::N(FORMAT.to_string()));
         item.insert("etag".into(), item::etag(new.etag));
-        Ok(self.put(expected, item).await?.is_ok())
+        Ok(matches!(
+            self.put(expected, item).await?,
+            PutOutcome::Stored
+        ))
     }
 }

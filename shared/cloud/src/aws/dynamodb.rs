@@ -29,6 +29,13 @@ const WRITES_AT_ONCE: usize = 100;
 /// returns them when it throttles part of a batch, so these add up to as long as the SDK's retries.
 const UNPROCESSED_WAITS_MS: [u64; 9] = [25, 100, 250, 500, 500, 500, 500, 500, 500];
 
+/// The outcome of a conditional write.
+pub(super) enum PutOutcome {
+    Stored,
+    /// The condition failed. This is the item that is there.
+    Conflict(Option<Item>),
+}
+
 /// The DynamoDB table of blob records. [`item`] defines how each one is stored.
 pub struct DynamoTable {
     client: Client,
@@ -46,8 +53,8 @@ impl DynamoTable {
         }
     }
 
-    /// Reads and decodes up to [`KEYS_PER_READ`] items, and gives a result for each key. A key that is
-    /// never processed gets an error of its own.
+    /// Reads and decodes up to [`KEYS_PER_READ`] items, and gives a result for each key. A key that
+    /// is never processed gets an error of its own.
     pub(super) async fn read_items<T>(
         &self,
         wanted: Vec<Item>,
@@ -81,13 +88,12 @@ impl DynamoTable {
         wanted.iter().map(read).collect()
     }
 
-    /// Stores an item if the one in its place has the `expected` etag. The inner error is a conflict,
-    /// with the item that is there.
+    /// Stores an item if the one in its place has the `expected` etag.
     pub(super) async fn put(
         &self,
         expected: Option<Etag>,
         item: Item,
-    ) -> Result<Result<(), Option<Item>>, TableError> {
+    ) -> Result<PutOutcome, TableError> {
         let request = (self.client.put_item())
             .table_name(&self.name)
             .set_item(Some(item))
@@ -100,11 +106,11 @@ impl DynamoTable {
         };
         let _turn = self.writes.acquire().await;
         let Err(error) = request.send().await else {
-            return Ok(Ok(()));
+            return Ok(PutOutcome::Stored);
         };
         match error.as_service_error() {
             Some(PutItemError::ConditionalCheckFailedException(refusal)) => {
-                Ok(Err(refusal.item().cloned()))
+                Ok(PutOutcome::Conflict(refusal.item().cloned()))
             }
             _ => Err(TableError::Unavailable(describe(&error))),
         }
@@ -148,7 +154,7 @@ impl Table for DynamoTable {
         expected: Option<Etag>,
         new: &StoredRecord,
     ) -> Result<SwapOutcome, TableError> {
-        let Err(found) = self.put(expected, item::encode(new)).await? else {
+        let PutOutcome::Conflict(found) = self.put(expected, item::encode(new)).await? else {
             return Ok(SwapOutcome::Done);
         };
         let found = found.as_ref().map(item::decode).transpose()?;

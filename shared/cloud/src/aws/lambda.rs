@@ -4,7 +4,7 @@
 //! 4.8 MB to `admin-handler` and 1.7 MB to `sync-worker`, which never calls it. It would replace
 //! only this file, since the command needs the signing code too.
 
-use super::signed::{CallError, SignedClient};
+use super::signed::{AwsCallError, SignedClient};
 use aws_types::SdkConfig;
 use reqwest::{Client, Method};
 use serde_json::Value;
@@ -20,7 +20,7 @@ impl Lambda {
 
     /// Invokes a function and waits for its result:
     /// <https://docs.aws.amazon.com/lambda/latest/api/API_Invoke.html>.
-    pub async fn invoke(&self, function: &str, event: &Value) -> Result<Value, CallError> {
+    pub async fn invoke(&self, function: &str, event: &Value) -> Result<Value, AwsCallError> {
         let path = format!("/2015-03-31/functions/{function}/invocations");
         self.0
             .call(self.0.request(Method::POST, &path).json(event))
@@ -29,7 +29,7 @@ impl Lambda {
 
     /// Fetches the account's limits and usage in the region:
     /// <https://docs.aws.amazon.com/lambda/latest/api/API_GetAccountSettings.html>.
-    pub async fn account_settings(&self) -> Result<Value, CallError> {
+    pub async fn account_settings(&self) -> Result<Value, AwsCallError> {
         self.0
             .call(self.0.request(Method::GET, "/2016-08-19/account-settings"))
             .await

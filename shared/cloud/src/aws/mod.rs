@@ -19,6 +19,6 @@ pub use connector::http_client;
 pub use dynamodb::DynamoTable;
 pub use error::describe;
 pub use lambda::Lambda;
-pub use signed::CallError;
+pub use signed::AwsCallError;
 pub use sqs::{SqsQueue, received};
 pub use step_functions::StateMachine;

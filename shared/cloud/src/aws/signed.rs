@@ -10,7 +10,7 @@ use std::error::Error;
 
 /// Why a signed call gave no result.
 #[derive(Debug, thiserror::Error)]
-pub enum CallError {
+pub enum AwsCallError {
     /// The request could not be signed or sent, or its reply could not be read.
     #[error(transparent)]
     NoAnswer(#[from] Box<dyn Error + Send + Sync>),
@@ -19,7 +19,8 @@ pub enum CallError {
     Failed(String),
 }
 
-/// A client for one service's JSON API in the function's own region. It has no timeout: the caller sets one.
+/// A client for one service's JSON API in the function's own region. It has no timeout: the caller
+/// sets one.
 pub struct SignedClient {
     service: &'static str,
     client: Client,
@@ -56,7 +57,7 @@ impl SignedClient {
     }
 
     /// Signs and sends a request, and returns its reply.
-    pub async fn call(&self, request: RequestBuilder) -> Result<Value, CallError> {
+    pub async fn call(&self, request: RequestBuilder) -> Result<Value, AwsCallError> {
         let response = self.send(request).await?;
         let status = response.status();
         let has_failed = response.headers().contains_key("x-amz-function-error");
@@ -67,7 +68,7 @@ impl SignedClient {
         let names = ["errorMessage", "message", "Message"];
         let message = names.iter().find_map(|name| answer[name].as_str());
         let message = message.map_or_else(|| format!("AWS answered {status}"), str::to_owned);
-        Err(CallError::Failed(message))
+        Err(AwsCallError::Failed(message))
     }
 
     async fn send(

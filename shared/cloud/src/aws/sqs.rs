@@ -25,7 +25,7 @@ const ENTRIES_PER_CALL: u8 = 10;
 const CALLS_AT_ONCE: usize = 50;
 
 /// The entries of a batch call that failed, or why the whole call did.
-type Failures = Result<Vec<BatchResultErrorEntry>, String>;
+type FailedEntries = Result<Vec<BatchResultErrorEntry>, String>;
 
 /// A deployment's SQS queues.
 pub struct SqsQueue {
@@ -71,8 +71,8 @@ impl SqsQueue {
     }
 }
 
-/// Builds a [`ReceivedMessage`] from a message's fields and a lookup of its system attributes. The SDK and
-/// Lambda's events have different types for the same message.
+/// Builds a [`ReceivedMessage`] from a message's fields and a lookup of its system attributes. The
+/// SDK and Lambda's events have different types for the same message.
 pub fn received<'a>(
     [id, receipt, body]: [Option<String>; 3],
     attribute: impl Fn(&str) -> Option<&'a String>,
@@ -91,7 +91,7 @@ pub fn received<'a>(
 
 /// Splits `items` into batch calls of ten, and makes the calls concurrently. `entry` builds one
 /// entry from an item and its id, which is unique within the call.
-async fn in_batches<Item, Entry, Call: Future<Output = Failures>>(
+async fn in_batches<Item, Entry, Call: Future<Output = FailedEntries>>(
     items: &[Item],
     entry: impl Fn(String, &Item) -> Entry,
     call: impl Fn(Vec<Entry>) -> Call,
@@ -108,7 +108,7 @@ async fn in_batches<Item, Entry, Call: Future<Output = Failures>>(
 }
 
 /// The result of one entry. A batch call returns 200 even when some of its entries fail.
-fn result_of(id: usize, failures: &Failures) -> Result<(), QueueError> {
+fn result_of(id: usize, failures: &FailedEntries) -> Result<(), QueueError> {
     let failed = failures
         .as_ref()
         .map_err(|error| QueueError(error.clone()))?;

@@ -1,6 +1,6 @@
 //! The one call that blobsync makes to Step Functions.
 
-use super::signed::{CallError, SignedClient};
+use super::signed::{AwsCallError, SignedClient};
 use aws_types::SdkConfig;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Method};
@@ -23,7 +23,7 @@ impl StateMachine {
 
     /// Starts an execution, and does not wait for it:
     /// <https://docs.aws.amazon.com/step-functions/latest/apireference/API_StartExecution.html>.
-    pub async fn start(&self) -> Result<(), CallError> {
+    pub async fn start(&self) -> Result<(), AwsCallError> {
         let request = (self.client.request(Method::POST, "/"))
             .header(CONTENT_TYPE, "application/x-amz-json-1.0")
             .header("x-amz-target", "AWSStepFunctions.StartExecution")

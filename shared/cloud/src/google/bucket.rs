@@ -17,8 +17,11 @@ const VERSION_FIELDS: &str = "generation,metageneration";
 /// [`Lister`](blobsync_core::traits::lister::Lister).
 #[derive(Clone)]
 pub struct Bucket {
+    /// Makes its calls.
     pub(super) client: GcsClient,
+    /// Its name, for error messages.
     pub(super) name: String,
+    /// The URL that lists it, which each object's URL begins with.
     pub(super) objects_url: String,
 }
 

@@ -54,6 +54,7 @@ impl GcsClient {
         self.with_token_source(Box::new(ScopedProvider { provider, scope }))
     }
 
+    /// Authenticates with cached tokens from `source`, unless it calls an emulator.
     pub(super) fn with_token_source(self, source: Box<dyn TokenSource>) -> Self {
         let tokens = Arc::new(TokenCache::new(source, Arc::new(SystemHost)));
         Self {

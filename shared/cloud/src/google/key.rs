@@ -77,7 +77,10 @@ pub fn parse_key_file(file: &[u8]) -> Result<CustomServiceAccount, String> {
     let file = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
     let key: Value = serde_json::from_slice(file).map_err(|error| {
         let (line, column) = (error.line(), error.column());
-        format!("it is not JSON in UTF-8 (line {line}, column {column}); store the file as Google made it")
+        format!(
+            "it is not JSON in UTF-8 (line {line}, column {column}); store the file as Google \
+             made it"
+        )
     })?;
     if key["type"] == "external_account" {
         return Err(format!(
@@ -105,7 +108,7 @@ fn explain(error: &gcp_auth::Error) -> String {
         // This is all that `gcp_auth` returns for an HTTP error. It logs the reply itself.
         gcp_auth::Error::Str(_) => {
             "Google answered with an error, as it does for a deleted or disabled key; \
-            the worker's log has its words under `token request failed`"
+            the worker's log has Google's reply under `token request failed`"
                 .to_owned()
         }
         gcp_auth::Error::Json(..) => "the reply is not the JSON that Google sends".to_owned(),

@@ -1,4 +1,5 @@
-//! Lists a bucket a page at a time: <https://cloud.google.com/storage/docs/json_api/v1/objects/list>.
+//! Lists a bucket a page at a time:
+//! <https://cloud.google.com/storage/docs/json_api/v1/objects/list>.
 
 use super::bucket::Bucket;
 use super::error::missing_bucket;
@@ -43,7 +44,7 @@ impl TryFrom<PageBody> for CheckedPage {
             None => body.items.is_some() || body.next_page_token.is_some(),
         };
         if !is_listing || body.error.is_some() {
-            return Err("it is no listing");
+            return Err("the reply is not a listing of objects");
         }
         let items = body.items.unwrap_or_default().into_iter();
         Ok(Self(ObjectPage {

@@ -87,9 +87,15 @@ impl GoogleReply {
 /// Makes Google's text safe to show: one line, of limited length, with `secret` redacted.
 pub fn sanitize(text: &str, secret: Option<&str>) -> String {
     let redacted = secret.map(|secret| text.replace(secret, "[redacted]"));
-    let letters = redacted.as_deref().unwrap_or(text).chars();
-    let letters = letters.map(|letter| if letter.is_control() { ' ' } else { letter });
-    letters.take(MAX_MESSAGE_CHARACTERS).collect()
+    let characters = redacted.as_deref().unwrap_or(text).chars();
+    let characters = characters.map(|character| {
+        if character.is_control() {
+            ' '
+        } else {
+            character
+        }
+    });
+    characters.take(MAX_MESSAGE_CHARACTERS).collect()
 }
 
 /// Parses seconds or a date: <https://www.rfc-editor.org/rfc/rfc9110#name-retry-after>.

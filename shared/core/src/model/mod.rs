@@ -1,4 +1,4 @@
-//! Plain data and pure functions. Nothing here does I/O or reads a clock.
+//! Plain data and pure functions. Nothing here calls a service or reads a clock.
 //!
 //! A [`change`] is merged into a blob's [`fields`], which its [`record`] holds. The [`policy`]
 //! turns those fields into a write to the [`object`].
@@ -9,9 +9,9 @@ pub mod change;
 pub mod custom_metadata;
 pub mod edit;
 pub mod fields;
+pub mod json_members;
 pub mod message;
 pub mod object;
-mod packed;
 pub mod policy;
 pub mod record;
 pub mod services;

@@ -37,10 +37,15 @@ impl Services {
         for (index, service) in services.iter().enumerate() {
             let Service { name, bucket } = service;
             if !is_bucket_name(bucket) {
-                return Err(format!("{bucket:?} is not a bucket name"));
+                return Err(format!(
+                    "{bucket:?} is not a bucket name, which has 3 to 222 lower-case letters, \
+                     digits, `-`, `_` or `.`"
+                ));
             }
             if services[..index].iter().any(|other| other.name == *name) {
-                return Err(format!("names the service {name} twice"));
+                return Err(format!(
+                    "names the service {name} twice; give each service once"
+                ));
             }
         }
         Ok(Self(services))
@@ -101,11 +106,11 @@ fn parse_pair(pair: &str) -> Result<Service, String> {
 /// Checks a name by [GCS's rules](https://cloud.google.com/storage/docs/buckets#naming). One that
 /// passes needs no escaping in a URL.
 pub(crate) fn is_bucket_name(name: &str) -> bool {
-    let plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
+    let plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
     (3..=222).contains(&name.len())
         && name.starts_with(plain)
         && name.ends_with(plain)
         && name
             .chars()
-            .all(|letter| plain(letter) || "-_.".contains(letter))
+            .all(|character| plain(character) || "-_.".contains(character))
 }

@@ -57,6 +57,14 @@ impl StorageError {
         for_log.unwrap_or_else(|| self.to_string())
     }
 
+    /// How long storage asked the caller to wait, if it did.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Unavailable { retry_after, .. } => *retry_after,
+            _ => None,
+        }
+    }
+
     /// The particular fault, where the adapter could tell it.
     pub fn diagnosis(&self) -> Option<Diagnosis> {
         self.detail()?.diagnosis

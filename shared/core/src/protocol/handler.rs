@@ -54,8 +54,9 @@ impl Handler {
         let mut messages = Vec::new();
 
         let recording_ends = deadline - SEND_TIME;
-        // A single blob is assumed to be new, which saves a read. A wrong guess costs no extra round
-        // trip, since the refused write returns the record. An applied plan would make no write.
+        // A single blob is assumed to be new, which saves a read. A wrong guess costs no extra
+        // round trip, since the refused write returns the record. An applied plan would make no
+        // write.
         let assumes_new =
             blobs.len() == 1 && changes.iter().all(|it| it.origin != Origin::AppliedPlan);
         // The next records are read as soon as a write ends, so no chunk waits for a slow write.

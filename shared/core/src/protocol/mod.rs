@@ -3,6 +3,7 @@
 //! The [`handler`] records changes, the [`worker`] writes them to objects, and the [`sweeper`]
 //! resends lost messages. [`admin`] serves operators.
 
+pub mod accepted_change;
 pub mod admin;
 pub mod backend;
 pub mod error_code;

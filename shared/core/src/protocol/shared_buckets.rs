@@ -56,7 +56,7 @@ impl SharedBuckets {
         ids: &[BlobId],
         reads: &BTreeMap<&BlobId, ReadResult>,
     ) -> ReadResult {
-        let mut home = reads[&ids[0]].clone()?;
+        let mut primary = reads[&ids[0]].clone()?;
         for id in &ids[1..] {
             let mut stray = reads[id].clone()?;
             // The stray record is cleared only if it has not changed since the merge. Otherwise it
@@ -64,8 +64,10 @@ impl SharedBuckets {
             while let Some(StoredRecord { record: merged, .. }) = stray.clone()
                 && !merged.is_empty()
             {
-                let absorb = |record: &mut Record, now| record.absorb(&merged, now);
-                self.inner.update(&ids[0], &mut home, absorb).await?;
+                let merge_record = |record: &mut Record, now| record.merge_record(&merged, now);
+                self.inner
+                    .update(&ids[0], &mut primary, merge_record)
+                    .await?;
                 let empty = |record: &mut Record, now| {
                     if *record == merged {
                         record.clear(now);
@@ -74,7 +76,7 @@ impl SharedBuckets {
                 self.inner.update(id, &mut stray, empty).await?;
             }
         }
-        Ok(home)
+        Ok(primary)
     }
 }
 

@@ -46,7 +46,8 @@ pub struct Sweeper {
 
 impl Sweeper {
     /// Publishes the age of the oldest pending blobs and what the scan has found, and resends the
-    /// messages of overdue blobs. It carries on past errors where it can, and then returns the first.
+    /// messages of overdue blobs. It carries on past errors where it can, and then returns the
+    /// first.
     pub async fn sweep(&self, deadline: Instant, metrics: &Metrics) -> Result<(), SweepError> {
         // Ages come first: they matter most when the rest fails or takes all the time.
         let ages = join_all(Priority::ALL.map(|queue| self.publish_age(queue, metrics)));

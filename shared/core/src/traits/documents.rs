@@ -18,8 +18,8 @@ pub trait Documents: Send + Sync {
     /// Reads a document with strong consistency. `None` if it has never been written.
     async fn read_document(&self, name: &str) -> Result<Option<StoredDocument>, TableError>;
 
-    /// Compare-and-swap: stores `new` only if the document has the `expected` etag, and returns whether
-    /// it did. `None` expects no document.
+    /// Compare-and-swap: stores `new` only if the document has the `expected` etag, and returns
+    /// whether it did. `None` expects no document.
     async fn swap_document(
         &self,
         name: &str,

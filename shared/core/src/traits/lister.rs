@@ -19,7 +19,7 @@ pub struct NameRange {
 
 /// A part of a bucket that a listing has yet to cover, from which it can be resumed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unlisted {
+pub struct RemainingRange {
     /// The names.
     pub range: NameRange,
     /// Whether the object named `start` has been listed already, and must be skipped.

@@ -69,7 +69,8 @@ impl Queues {
 
     pub fn change_message_visibility_batch(&mut self, body: &[u8]) -> Answer {
         self.batch(body, |queues, _, entry| {
-            // The messages of an `event` are in no queue, but the worker must be able to delay them.
+            // The messages of an `event` are in no queue, but the worker must be able to delay
+            // them.
             if entry.receipt_handle.len() == RECEIPT_BYTES {
                 return Some(());
             }

@@ -10,8 +10,8 @@ use blobsync_core::model::backoff::LONGEST_RETRY_AFTER;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-/// Writes a second at the start. It is half of what a new bucket takes, which leaves the application
-/// the other half.
+/// Writes a second at the start. It is half of what a new bucket takes, which leaves the
+/// application the other half.
 const FIRST_RATE: f64 = 500.0;
 /// Errors slow the writes no further than this.
 const SLOWEST_RATE: f64 = 25.0;
@@ -42,18 +42,18 @@ pub struct Pacer {
     /// The highest rate that a window has reached. A fixed limit may be far above it.
     fastest: f64,
     next_turn: Duration,
-    window: Window,
+    window: CallStats,
 }
 
 /// The calls that have ended since `start`.
 #[derive(Debug, Default)]
-struct Window {
+struct CallStats {
     start: Duration,
     calls: u32,
     failures: u32,
 }
 
-impl Window {
+impl CallStats {
     fn failed_share(&self) -> f64 {
         f64::from(self.failures) / f64::from(self.calls.max(1))
     }
@@ -73,7 +73,7 @@ impl Pacer {
             held_for: limit.is_none().then_some(Duration::ZERO),
             fastest: FIRST_RATE,
             next_turn: Duration::ZERO,
-            window: Window::default(),
+            window: CallStats::default(),
         }
     }
 

@@ -1,8 +1,9 @@
 //! Reads JSON exports: JSON Lines, an array, or objects that span lines.
 //!
 //! `\copy` and `mysql -B` double each backslash. Without `--format`, a row is read as written if
-//! that is JSON, and otherwise with those escapes undone. A row that is JSON both ways is in doubt
-//! only in a file that has escaped rows, so such a file is refused.
+//! that is JSON, and otherwise with those escapes undone. A row may be valid both ways, with
+//! different values. A file that has both such a row and an escaped one is ambiguous, and is
+//! refused.
 
 mod element;
 mod layout;
@@ -16,7 +17,7 @@ use super::filler::is_filler;
 use super::lines::Lines;
 use anyhow::{Result, bail};
 use element::Element;
-use object::Problem;
+use object::JsonError;
 use source::Source;
 use std::io;
 use unescape::{Unescaper, may_be_escaped};
@@ -69,17 +70,17 @@ impl JsonReader {
                 }
                 Ok(())
             }
-            Err(Problem::Syntax(_)) if parses_unescaped() => {
+            Err(JsonError::Syntax(_)) if parses_unescaped() => {
                 std::mem::swap(&mut self.cells, cells);
                 self.escaped_line.get_or_insert(line);
                 Ok(())
             }
-            Err(Problem::Syntax(problem))
+            Err(JsonError::Syntax(problem))
                 if json.contains(&b'\\') && self.format != Some(Format::EscapedJson) =>
             {
                 Err(format!("{problem}. {ESCAPES_ADVICE}"))
             }
-            Err(Problem::Syntax(problem) | Problem::Other(problem)) => Err(problem),
+            Err(JsonError::Syntax(problem) | JsonError::Other(problem)) => Err(problem),
         }
     }
 }

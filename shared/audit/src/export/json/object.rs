@@ -2,12 +2,12 @@
 
 use super::element::TOO_LONG;
 use crate::export::cells::{Cell, Cells, Column};
-use crate::export::members::for_each_member;
-use crate::export::shape::HOW_TO_EXPORT;
+use crate::export::file_kind::HOW_TO_EXPORT;
 use blobsync_core::model::change::LossyText;
+use blobsync_core::model::json_members::{WalkError, for_each_member};
 
 /// Why some text is not a row.
-pub enum Problem {
+pub enum JsonError {
     /// It is not JSON, though it might be once a database's escapes are undone.
     Syntax(String),
     /// Anything else.
@@ -15,14 +15,11 @@ pub enum Problem {
 }
 
 /// Fills `cells` from the text of a row.
-pub fn parse(json: &[u8], cells: &mut Cells) -> Result<(), Problem> {
+pub fn parse(json: &[u8], cells: &mut Cells) -> Result<(), JsonError> {
     cells.clear();
-    let json = str::from_utf8(json).map_err(|_| Problem::Other("the row is not UTF-8".into()))?;
-    if !json.trim_ascii_start().starts_with('{') {
-        return Err(Problem::Syntax("the row is not a JSON object".into()));
-    }
+    let json = str::from_utf8(json).map_err(|_| JsonError::Other("the row is not UTF-8".into()))?;
     let (mut problem, mut has_nested_value) = (None, false);
-    let walked = for_each_member(json, |name, value| {
+    let walked = for_each_member::<()>(json, |name, value| {
         has_nested_value |= value.get().starts_with(['[', '{']);
         if let Some(column) = Column::named(name.as_bytes())
             && problem.is_none()
@@ -30,12 +27,16 @@ pub fn parse(json: &[u8], cells: &mut Cells) -> Result<(), Problem> {
         {
             problem = Some(format!("`{}` {rule}", column.name()));
         }
+        Ok(())
     });
     walked.map_err(|error| {
+        let WalkError::Malformed(error) = error else {
+            return JsonError::Syntax("the row is not a JSON object".into());
+        };
         // The error's position is dropped: it counts from the start of the row, not of the file.
         let message = error.to_string();
         let (cause, _) = message.rsplit_once(" at line ").unwrap_or((&message, ""));
-        Problem::Syntax(format!("the row is not JSON ({cause})"))
+        JsonError::Syntax(format!("the row is not JSON ({cause})"))
     })?;
     // Some tools leave out each null member, so only those that are never null are required.
     let absent = [Column::Key, Column::Filename].map(|it| !cells[it].is_present);
@@ -48,7 +49,7 @@ pub fn parse(json: &[u8], cells: &mut Cells) -> Result<(), Problem> {
         [_, true] => Some("the row has no `filename`".into()),
         _ => None,
     });
-    problem.map_or(Ok(()), |problem| Err(Problem::Other(problem)))
+    problem.map_or(Ok(()), |problem| Err(JsonError::Other(problem)))
 }
 
 fn fill(cell: &mut Cell, column: Column, value: &str) -> Result<(), &'static str> {

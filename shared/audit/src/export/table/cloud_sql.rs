@@ -2,12 +2,12 @@
 //! ESCAPED BY '"'`. Null is `"N` with no closing quote, and a quote also comes before each quote,
 //! line feed or NUL (as `"0`) in a cell.
 
-use super::row::{Fault, RowBuilder, Splitter};
+use super::row::{RowBuilder, RowFault, Splitter};
 use crate::export::cells::Column;
 
 /// Where the splitter is in a cell.
 #[derive(Clone, Copy)]
-enum Place {
+enum CloudSqlState {
     Start,
     Bare,
     AfterOpeningQuote,
@@ -21,64 +21,76 @@ enum Place {
 /// The splitter for Cloud SQL's export from MySQL.
 pub struct CloudSql {
     separator: u8,
-    place: Place,
+    state: CloudSqlState,
 }
 
 impl CloudSql {
     /// A splitter for cells with this byte between them.
     pub fn new(separator: u8) -> Self {
-        let place = Place::Start;
-        Self { separator, place }
+        let state = CloudSqlState::Start;
+        Self { separator, state }
     }
 
-    fn take(&self, byte: u8, row: &mut RowBuilder) -> Result<Place, Fault> {
+    fn take(&self, byte: u8, row: &mut RowBuilder) -> Result<CloudSqlState, RowFault> {
         // A key or a file name is never null, so one may begin with `N,`.
         let may_be_null = || !matches!(row.column(), Some(Column::Key | Column::Filename));
-        let (content, place): (&[u8], _) = match (self.place, byte) {
-            (Place::Start | Place::Bare | Place::AfterN | Place::AfterQuote, _)
-                if byte == self.separator =>
-            {
+        let (content, state): (&[u8], _) = match (self.state, byte) {
+            (
+                CloudSqlState::Start
+                | CloudSqlState::Bare
+                | CloudSqlState::AfterN
+                | CloudSqlState::AfterQuote,
+                _,
+            ) if byte == self.separator => {
                 row.end_cell();
-                (b"", Place::Start)
+                (b"", CloudSqlState::Start)
             }
-            (Place::Start, b'"') => (b"", Place::AfterOpeningQuote),
-            (Place::AfterQuote, b'"') => (b"\"", Place::InQuotes),
-            (Place::AfterQuote, b'0') => (b"\0", Place::InQuotes),
-            (Place::AfterQuote, _) | (Place::Bare, b'"') => return Err(Fault::Quote),
-            (Place::Start | Place::Bare, _) => (&[byte], Place::Bare),
-            (Place::AfterOpeningQuote, b'N') if may_be_null() => (b"", Place::AfterN),
-            (Place::AfterN, b'"') => (b"N", Place::AfterQuote),
-            (Place::AfterN, _) => (&[b'N', byte], Place::InQuotes),
-            (Place::AfterOpeningQuote | Place::InQuotes, b'"') => (b"", Place::AfterQuote),
-            (Place::AfterOpeningQuote | Place::InQuotes, _) => (&[byte], Place::InQuotes),
+            (CloudSqlState::Start, b'"') => (b"", CloudSqlState::AfterOpeningQuote),
+            (CloudSqlState::AfterQuote, b'"') => (b"\"", CloudSqlState::InQuotes),
+            (CloudSqlState::AfterQuote, b'0') => (b"\0", CloudSqlState::InQuotes),
+            (CloudSqlState::AfterQuote, _) | (CloudSqlState::Bare, b'"') => {
+                return Err(RowFault::Quote);
+            }
+            (CloudSqlState::Start | CloudSqlState::Bare, _) => (&[byte], CloudSqlState::Bare),
+            (CloudSqlState::AfterOpeningQuote, b'N') if may_be_null() => {
+                (b"", CloudSqlState::AfterN)
+            }
+            (CloudSqlState::AfterN, b'"') => (b"N", CloudSqlState::AfterQuote),
+            (CloudSqlState::AfterN, _) => (&[b'N', byte], CloudSqlState::InQuotes),
+            (CloudSqlState::AfterOpeningQuote | CloudSqlState::InQuotes, b'"') => {
+                (b"", CloudSqlState::AfterQuote)
+            }
+            (CloudSqlState::AfterOpeningQuote | CloudSqlState::InQuotes, _) => {
+                (&[byte], CloudSqlState::InQuotes)
+            }
         };
         row.push(content);
-        Ok(place)
+        Ok(state)
     }
 }
 
 impl Splitter for CloudSql {
     fn begin_row(&mut self) {
-        self.place = Place::Start;
+        self.state = CloudSqlState::Start;
     }
 
-    fn feed(&mut self, text: &[u8], row: &mut RowBuilder) -> Result<(), Fault> {
+    fn feed(&mut self, text: &[u8], row: &mut RowBuilder) -> Result<(), RowFault> {
         for byte in text {
-            self.place = self.take(*byte, row)?;
+            self.state = self.take(*byte, row)?;
         }
         Ok(())
     }
 
-    fn end_line(&mut self, ending: &[u8], row: &mut RowBuilder) -> Result<bool, Fault> {
-        let ends_row = match self.place {
-            Place::Start | Place::Bare | Place::AfterN => true,
+    fn end_line(&mut self, ending: &[u8], row: &mut RowBuilder) -> Result<bool, RowFault> {
+        let ends_row = match self.state {
+            CloudSqlState::Start | CloudSqlState::Bare | CloudSqlState::AfterN => true,
             // An escaped line feed looks just like the end of a row, but cells are still to come.
-            Place::AfterQuote => row.is_at_last_cell(),
-            Place::AfterOpeningQuote | Place::InQuotes => false,
+            CloudSqlState::AfterQuote => row.is_at_last_cell(),
+            CloudSqlState::AfterOpeningQuote | CloudSqlState::InQuotes => false,
         };
         if !ends_row {
             row.push(ending);
-            self.place = Place::InQuotes;
+            self.state = CloudSqlState::InQuotes;
         }
         Ok(ends_row)
     }

@@ -2,16 +2,16 @@
 //! [text format](https://www.postgresql.org/docs/current/sql-copy.html), `mysql -B`, and MySQL's
 //! `INTO OUTFILE`. No escape means one thing in one of them and something else in another.
 
-use super::row::{Fault, RowBuilder, Splitter};
+use super::row::{RowBuilder, RowFault, Splitter};
 
 /// Where the splitter is in a cell.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum EscapedState {
     Start,
     Bare,
     InQuotes,
     /// After the closing quote or `\N`, where the cell must end, or else the row has this fault.
-    End(Fault),
+    End(RowFault),
 }
 
 /// The splitter for cells with backslash escapes.
@@ -19,7 +19,7 @@ pub struct Escaped {
     separator: u8,
     /// Whether quotes enclose cells. Otherwise a quote is like any other character.
     has_quotes: bool,
-    place: Place,
+    state: EscapedState,
     is_after_backslash: bool,
 }
 
@@ -29,7 +29,7 @@ impl Escaped {
         Self {
             separator,
             has_quotes,
-            place: Place::Start,
+            state: EscapedState::Start,
             is_after_backslash: false,
         }
     }
@@ -38,27 +38,27 @@ impl Escaped {
         byte == self.separator || byte == b'\\' || (byte == b'"' && self.has_quotes)
     }
 
-    fn take_special(&mut self, byte: u8, row: &mut RowBuilder) -> Result<(), Fault> {
-        match (self.place, byte) {
-            (Place::End(fault), b'\\' | b'"') => return Err(fault),
+    fn take_special(&mut self, byte: u8, row: &mut RowBuilder) -> Result<(), RowFault> {
+        match (self.state, byte) {
+            (EscapedState::End(fault), b'\\' | b'"') => return Err(fault),
             (_, b'\\') => self.is_after_backslash = true,
-            (Place::Start, b'"') => self.place = Place::InQuotes,
-            (Place::InQuotes, b'"') => self.place = Place::End(Fault::Quote),
-            (Place::Bare, b'"') => return Err(Fault::Quote),
-            (Place::InQuotes, separator) => row.push(&[separator]),
+            (EscapedState::Start, b'"') => self.state = EscapedState::InQuotes,
+            (EscapedState::InQuotes, b'"') => self.state = EscapedState::End(RowFault::Quote),
+            (EscapedState::Bare, b'"') => return Err(RowFault::Quote),
+            (EscapedState::InQuotes, separator) => row.push(&[separator]),
             _ => {
                 row.end_cell();
-                self.place = Place::Start;
+                self.state = EscapedState::Start;
             }
         }
         Ok(())
     }
 
-    fn take_escaped(&mut self, byte: u8, row: &mut RowBuilder) -> Result<(), Fault> {
+    fn take_escaped(&mut self, byte: u8, row: &mut RowBuilder) -> Result<(), RowFault> {
         let meant = match byte {
-            b'N' if self.place == Place::Start => {
+            b'N' if self.state == EscapedState::Start => {
                 row.push(b"\\N");
-                self.place = Place::End(Fault::Backslash);
+                self.state = EscapedState::End(RowFault::Backslash);
                 return Ok(());
             }
             b'0' => 0,
@@ -69,16 +69,16 @@ impl Escaped {
             b'f' => 0x0C,
             b'r' => b'\r',
             _ if byte == b'\r' || self.is_special(byte) => byte,
-            _ => return Err(Fault::Backslash),
+            _ => return Err(RowFault::Backslash),
         };
         self.take_content(&[meant], row)
     }
 
-    fn take_content(&mut self, content: &[u8], row: &mut RowBuilder) -> Result<(), Fault> {
-        match self.place {
-            Place::End(fault) => return Err(fault),
-            Place::Start => self.place = Place::Bare,
-            Place::Bare | Place::InQuotes => {}
+    fn take_content(&mut self, content: &[u8], row: &mut RowBuilder) -> Result<(), RowFault> {
+        match self.state {
+            EscapedState::End(fault) => return Err(fault),
+            EscapedState::Start => self.state = EscapedState::Bare,
+            EscapedState::Bare | EscapedState::InQuotes => {}
         }
         row.push(content);
         Ok(())
@@ -87,10 +87,10 @@ impl Escaped {
 
 impl Splitter for Escaped {
     fn begin_row(&mut self) {
-        (self.place, self.is_after_backslash) = (Place::Start, false);
+        (self.state, self.is_after_backslash) = (EscapedState::Start, false);
     }
 
-    fn feed(&mut self, mut text: &[u8], row: &mut RowBuilder) -> Result<(), Fault> {
+    fn feed(&mut self, mut text: &[u8], row: &mut RowBuilder) -> Result<(), RowFault> {
         while let Some(&first) = text.first() {
             let mut length = 1;
             if std::mem::take(&mut self.is_after_backslash) {
@@ -106,9 +106,9 @@ impl Splitter for Escaped {
         Ok(())
     }
 
-    fn end_line(&mut self, ending: &[u8], row: &mut RowBuilder) -> Result<bool, Fault> {
+    fn end_line(&mut self, ending: &[u8], row: &mut RowBuilder) -> Result<bool, RowFault> {
         let is_content =
-            std::mem::take(&mut self.is_after_backslash) || self.place == Place::InQuotes;
+            std::mem::take(&mut self.is_after_backslash) || self.state == EscapedState::InQuotes;
         if is_content {
             self.take_content(ending, row)?;
         }

@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 
 /// What the header line, or `--columns`, says about a table.
 #[derive(Clone)]
-pub struct Header {
+pub struct TableHeader {
     /// The byte between cells.
     pub separator: u8,
     /// The used column at each position.
@@ -19,8 +19,9 @@ pub struct Header {
     pub is_given: bool,
 }
 
-impl Header {
-    /// Parses a line as the header. `None` if, with each separator, it names under two used columns.
+impl TableHeader {
+    /// Parses a line as the header. `None` if, with each separator, it names under two used
+    /// columns.
     pub fn parse(line: &[u8], separators: &[u8]) -> Option<Result<Self>> {
         separators.iter().find_map(|separator| {
             let mut is_in_quotes = false;
@@ -62,11 +63,17 @@ impl Header {
         let mut found = Vec::new();
         for column in columns.iter().flatten() {
             let name = column.name();
-            ensure!(!found.contains(column), "two columns are named `{name}`");
+            ensure!(
+                !found.contains(column),
+                "two columns are named `{name}`. Remove or rename one"
+            );
             found.push(*column);
         }
         if let Some(column) = Column::REQUIRED.iter().find(|it| !found.contains(it)) {
-            bail!("there is no `{}` column", column.name());
+            bail!(
+                "there is no `{}` column. An export needs key, filename and content_type",
+                column.name()
+            );
         }
         let has_name = |name: &&[u8]| name.iter().any(u8::is_ascii_alphanumeric);
         Ok(Self {

@@ -6,11 +6,11 @@
 mod cloud_sql;
 mod escaped;
 mod header;
+mod parser;
 mod quoted;
-mod reading;
 mod row;
 
-pub use header::Header;
+pub use header::TableHeader;
 
 use super::Format;
 use super::cells::{Cells, Column, RawRow, RowReader};
@@ -19,9 +19,9 @@ use super::lines::Lines;
 use anyhow::{Result, anyhow, ensure};
 use cloud_sql::CloudSql;
 use escaped::Escaped;
+use parser::RowParser;
 use quoted::Quoted;
-use reading::Reading;
-use row::Fault;
+use row::RowFault;
 use std::io;
 
 const AMBIGUOUS: &str = "this row reads one way with backslash escapes and another way with \
@@ -37,64 +37,65 @@ const OTHER_ADVICE: &str = "Check --format, or export the table as CSV, as `psql
 /// The reader of a table's rows.
 pub struct TableReader {
     lines: Lines,
-    header: Header,
+    header: TableHeader,
     /// The file's dialect, or if that is not known the escaped one and then the quoted one.
-    readings: Vec<Reading>,
+    parsers: Vec<RowParser>,
     /// What to do about a row that breaks the dialect.
     advice: &'static str,
 }
 
 impl TableReader {
     /// Reads the rows in `lines`, which has been read past the header.
-    pub fn new(lines: Lines, header: &Header, format: Option<Format>) -> Self {
+    pub fn new(lines: Lines, header: &TableHeader, format: Option<Format>) -> Self {
         let separator = header.separator;
-        let quoted = || Reading::new(Quoted::new(separator), header);
-        let escaped = |has_quotes| Reading::new(Escaped::new(separator, has_quotes), header);
-        let readings = match format {
+        let quoted = || RowParser::new(Quoted::new(separator), header);
+        let escaped = |has_quotes| RowParser::new(Escaped::new(separator, has_quotes), header);
+        let parsers = match format {
             Some(Format::EscapedTsv) => vec![escaped(false)],
             Some(Format::EscapedCsv) => vec![escaped(true)],
-            Some(Format::CloudSqlMysql) => vec![Reading::new(CloudSql::new(separator), header)],
+            Some(Format::CloudSqlMysql) => vec![RowParser::new(CloudSql::new(separator), header)],
             None if separator == b'\t' && !header.is_quoted => vec![escaped(false), quoted()],
             _ => vec![quoted()],
         };
-        let is_csv = matches!(format, None | Some(Format::Csv)) && readings.len() == 1;
+        let is_csv = matches!(format, None | Some(Format::Csv)) && parsers.len() == 1;
         Self {
             lines,
             header: header.clone(),
-            readings,
+            parsers,
             advice: if is_csv { CSV_ADVICE } else { OTHER_ADVICE },
         }
     }
 
-    /// Feeds lines to the readings until each has an outcome, and marks where the next row begins.
+    /// Feeds lines to the parsers until each has an outcome, and marks where the next row begins.
     /// Returns whether the first line is filler, or `None` at the end of the input.
     ///
-    /// If no reading makes a row, the mark is after the first line, so a stray quote costs no more.
+    /// If no parser makes a row, the mark is after the first line, so a stray quote loses only that
+    /// line.
     fn feed_row(&mut self) -> io::Result<Option<bool>> {
-        self.readings.iter_mut().for_each(Reading::begin);
+        self.parsers.iter_mut().for_each(RowParser::begin);
         let (first_line, mut begins_as_filler) = (self.lines.last_line() + 1, None);
         while let Some(piece) = self.lines.read()? {
             let ends_line = piece.ending.is_some();
             begins_as_filler.get_or_insert_with(|| ends_line && is_filler(piece.text));
             let mut ends_row = false;
-            for reading in &mut self.readings {
-                ends_row |= reading.take(piece);
+            for parser in &mut self.parsers {
+                ends_row |= parser.take(piece);
             }
             if ends_row || (ends_line && self.lines.last_line() == first_line) {
                 self.lines.mark();
             }
-            if ends_line && !self.readings.iter().any(Reading::is_open) {
+            if ends_line && !self.parsers.iter().any(RowParser::is_open) {
                 break;
             }
         }
         Ok(begins_as_filler)
     }
 
-    /// The index of the reading to use, or the fault that best explains why there is none. `None`
+    /// The index of the parser to use, or the fault that best explains why there is none. `None`
     /// if the row is ambiguous.
-    fn choose(&self) -> Option<Result<usize, Fault>> {
-        let [escaped, quoted] = &self.readings[..] else {
-            return Some(self.readings[0].row().map(|_| 0));
+    fn choose(&self) -> Option<Result<usize, RowFault>> {
+        let [escaped, quoted] = &self.parsers[..] else {
+            return Some(self.parsers[0].row().map(|_| 0));
         };
         match (escaped.row(), quoted.row()) {
             (Ok(escaped), Ok(quoted)) if escaped == quoted => Some(Ok(0)),
@@ -102,20 +103,20 @@ impl TableReader {
             (Ok(_), Ok(_)) => None,
             (Ok(_), Err(_)) => Some(Ok(0)),
             (Err(_), Ok(_)) => Some(Ok(1)),
-            (Err(_), Err(fault @ Fault::Width(_))) | (Err(fault), Err(_)) => Some(Err(fault)),
+            (Err(_), Err(fault @ RowFault::Width(_))) | (Err(fault), Err(_)) => Some(Err(fault)),
         }
     }
 
-    fn cells(&self, reading: usize) -> &Cells {
-        self.readings[reading].row().expect("it was chosen").0
+    fn cells(&self, parser: usize) -> &Cells {
+        self.parsers[parser].row().expect("it was chosen").0
     }
 
-    fn explain(&self, fault: Fault) -> String {
+    fn explain(&self, fault: RowFault) -> String {
         let problem = match fault {
-            Fault::Quote => "a quote is out of place",
-            Fault::Unclosed => "a quote is not closed, or the row does not fit the columns",
-            Fault::Backslash => "a backslash begins no escape",
-            Fault::Width(found) => {
+            RowFault::Quote => "a quote is out of place",
+            RowFault::Unclosed => "a quote is not closed, or the row does not fit the columns",
+            RowFault::Backslash => "a backslash begins no escape",
+            RowFault::Width(found) => {
                 let (named, plural) = (self.header.named, if found == 1 { "" } else { "s" });
                 let source = if self.header.is_given {
                     " in --columns"
@@ -147,8 +148,8 @@ impl RowReader for TableReader {
                 continue;
             }
             let choice = choice.ok_or_else(|| anyhow!("line {first_line}: {AMBIGUOUS}"))?;
-            if let Ok(reading) = choice
-                && let Some(is_in_order) = repeated_header(self.cells(reading))
+            if let Ok(parser) = choice
+                && let Some(is_in_order) = repeated_header(self.cells(parser))
             {
                 ensure!(is_in_order, "line {first_line}: {REORDERED}");
                 continue;
@@ -162,8 +163,8 @@ impl RowReader for TableReader {
     }
 }
 
-/// Whether the escaped reading left quotes around the JSON in `metadata`. A database writes none
-/// there, and no uploader can make it, so that reading is wrong.
+/// Whether the escaped parser left quotes around the JSON in `metadata`. A database writes none
+/// there, and no uploader can make it, so the file is not escaped.
 fn has_quoted_metadata(escaped: &Cells) -> bool {
     escaped[Column::Metadata].bytes.starts_with(b"\"{")
 }

@@ -2,7 +2,7 @@
 //!
 //! It is used through `csv_core`, since `csv::Reader` holds a whole row in memory, however long.
 
-use super::row::{Fault, RowBuilder, Splitter};
+use super::row::{RowBuilder, RowFault, Splitter};
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
 
 /// The splitter for cells that may be quoted, and that double their quotes.
@@ -32,13 +32,13 @@ impl Quoted {
 
     /// Refuses a quote that is neither doubled nor at the edge of its cell. The parser forgives
     /// those, so it would misread other dialects and join the rows between two stray quotes.
-    fn check_quotes(&mut self, text: &[u8]) -> Result<(), Fault> {
+    fn check_quotes(&mut self, text: &[u8]) -> Result<(), RowFault> {
         let is_edge = |byte| byte == self.separator || byte == b'"';
         let (mut is_in_quotes, mut previous) = (self.is_in_quotes, self.previous);
         for &byte in text {
             let is_beside_quote = byte == b'"' || previous == b'"';
             if is_beside_quote && !is_in_quotes && !(is_edge(byte) && is_edge(previous)) {
-                return Err(Fault::Quote);
+                return Err(RowFault::Quote);
             }
             is_in_quotes ^= byte == b'"';
             previous = byte;
@@ -56,14 +56,14 @@ impl Splitter for Quoted {
         self.parser.read_field(b"\n", &mut self.output);
     }
 
-    fn feed(&mut self, mut text: &[u8], row: &mut RowBuilder) -> Result<(), Fault> {
+    fn feed(&mut self, mut text: &[u8], row: &mut RowBuilder) -> Result<(), RowFault> {
         self.check_quotes(text)?;
         while !text.is_empty() {
             let (result, read, written) = self.parser.read_field(text, &mut self.output);
             row.push(&self.output[..written]);
             match result {
                 // An unquoted line feed, in a file whose lines end in CR.
-                ReadFieldResult::Field { record_end: true } => return Err(Fault::Quote),
+                ReadFieldResult::Field { record_end: true } => return Err(RowFault::Quote),
                 ReadFieldResult::Field { record_end: false } => row.end_cell(),
                 _ => {}
             }
@@ -72,7 +72,7 @@ impl Splitter for Quoted {
         Ok(())
     }
 
-    fn end_line(&mut self, ending: &[u8], row: &mut RowBuilder) -> Result<bool, Fault> {
+    fn end_line(&mut self, ending: &[u8], row: &mut RowBuilder) -> Result<bool, RowFault> {
         if self.is_in_quotes {
             self.feed(ending, row)?;
         }

@@ -1,11 +1,11 @@
 //! Collects the cells of one row of a table, and keeps those of the used columns.
 
-use super::Header;
+use super::TableHeader;
 use crate::export::cells::{Cells, Column};
 
 /// Why some lines are not a row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fault {
+pub enum RowFault {
     /// A quote is not at the edge of its cell.
     Quote,
     /// The first line ends inside a cell, and what follows does not make a row of it.
@@ -20,7 +20,7 @@ pub enum Fault {
 pub struct RowBuilder {
     /// The used cells so far.
     pub cells: Cells,
-    header: Header,
+    header: TableHeader,
     cells_ended: usize,
     /// Whether a cell beyond the header's columns has content.
     has_overflowed: bool,
@@ -28,7 +28,7 @@ pub struct RowBuilder {
 
 impl RowBuilder {
     /// An empty row of this table.
-    pub fn new(header: &Header) -> Self {
+    pub fn new(header: &TableHeader) -> Self {
         Self {
             cells: Cells::default(),
             header: header.clone(),
@@ -71,12 +71,12 @@ impl RowBuilder {
     }
 
     /// Ends the last cell, and checks that the row fits the columns.
-    pub fn end_row(&mut self) -> Result<(), Fault> {
+    pub fn end_row(&mut self) -> Result<(), RowFault> {
         self.end_cell();
         // One more cell is a trailing separator. Any more could be a second row on the same line.
         let allowed = self.header.named..=self.header.columns.len() + 1;
         if !allowed.contains(&self.cells_ended) || self.has_overflowed {
-            return Err(Fault::Width(self.cells_ended));
+            return Err(RowFault::Width(self.cells_ended));
         }
         Ok(())
     }
@@ -88,8 +88,8 @@ pub trait Splitter {
     fn begin_row(&mut self);
 
     /// Takes some of a line's text.
-    fn feed(&mut self, text: &[u8], row: &mut RowBuilder) -> Result<(), Fault>;
+    fn feed(&mut self, text: &[u8], row: &mut RowBuilder) -> Result<(), RowFault>;
 
     /// Takes a line break. Returns whether it ends the row, and is not part of a cell.
-    fn end_line(&mut self, ending: &[u8], row: &mut RowBuilder) -> Result<bool, Fault>;
+    fn end_line(&mut self, ending: &[u8], row: &mut RowBuilder) -> Result<bool, RowFault>;
 }

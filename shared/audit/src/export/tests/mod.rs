@@ -8,7 +8,8 @@ mod tables;
 mod values;
 mod writers;
 
-use super::{Export, ExportOptions, Fields, Format};
+use super::cells::RowReader;
+use super::{Export, ExportOptions, Format, RowFields, start};
 use crate::progress::Progress;
 use crate::scope::Scope;
 use blobsync_core::model::change::{Change, Op, Put};
@@ -20,7 +21,7 @@ use std::sync::mpsc::{Sender, channel};
 
 /// All that came of reading a file.
 #[derive(Debug, Default)]
-struct Outcome {
+struct ReadOutcome {
     changes: Vec<Change>,
     documents: Vec<String>,
     /// Each without the file's name, so that it begins with its line.
@@ -41,11 +42,11 @@ impl Progress for Warnings {
     }
 }
 
-fn read(file: impl AsRef<[u8]>) -> Outcome {
+fn read(file: impl AsRef<[u8]>) -> ReadOutcome {
     read_as(file, None)
 }
 
-fn read_as(file: impl AsRef<[u8]>, format: Option<Format>) -> Outcome {
+fn read_as(file: impl AsRef<[u8]>, format: Option<Format>) -> ReadOutcome {
     let options = ExportOptions {
         format,
         ..ExportOptions::default()
@@ -55,12 +56,12 @@ fn read_as(file: impl AsRef<[u8]>, format: Option<Format>) -> Outcome {
 
 /// Also checks that each row's document is a valid change on one line, and that each one with
 /// invalid custom metadata has a warning.
-fn read_with(input: impl Read + 'static, options: &ExportOptions) -> Outcome {
+fn read_with(input: impl Read + 'static, options: &ExportOptions) -> ReadOutcome {
     let settings = Settings::from_iter([("BLOBSYNC_SERVICES", "google=bucket")]);
     let scope = Scope::whole(Services::from_settings(&settings).unwrap());
     let (sender, warnings) = channel();
-    let (mut outcome, progress) = (Outcome::default(), Box::new(Warnings(sender)));
-    let export = Export::of_input("file".into(), Box::new(input), options, &scope, progress);
+    let (mut outcome, progress) = (ReadOutcome::default(), Box::new(Warnings(sender)));
+    let export = Export::new("file".into(), Box::new(input), options, &scope, progress);
     let ended = export.and_then(|mut export| {
         while let Some(row) = export.next_row()? {
             let document = row.document();
@@ -69,13 +70,16 @@ fn read_with(input: impl Read + 'static, options: &ExportOptions) -> Outcome {
             let change = Change::parse(json, &scope.services, Timestamp::now()).unwrap();
             assert_eq!(change.blob.key, row.key);
             // The audit must judge what the API will record. Only the name of a fault may differ.
-            let [audited, sent] = [Fields::unpack(&row.fields).into_put(), put(&change).clone()]
-                .map(|it| {
-                    (
-                        it.custom.clone().map(Result::ok),
-                        Put { custom: None, ..it },
-                    )
-                });
+            let [audited, sent] = [
+                RowFields::unpack(&row.fields).into_put(),
+                put(&change).clone(),
+            ]
+            .map(|it| {
+                (
+                    it.custom.clone().map(Result::ok),
+                    Put { custom: None, ..it },
+                )
+            });
             assert_eq!(audited, sent);
             outcome.changes.push(change);
             outcome.documents.push(document);
@@ -91,7 +95,16 @@ fn read_with(input: impl Read + 'static, options: &ExportOptions) -> Outcome {
     outcome
 }
 
-impl Outcome {
+/// The reader of a file's rows before they are validated, which gives their lines and cells.
+fn raw_rows(file: impl AsRef<[u8]>, format: Format) -> Box<dyn RowReader> {
+    let options = ExportOptions {
+        format: Some(format),
+        ..ExportOptions::default()
+    };
+    start::reader(Box::new(Cursor::new(file.as_ref().to_vec())), &options).unwrap()
+}
+
+impl ReadOutcome {
     /// The changes, of a file that must have had nothing wrong with it.
     #[track_caller]
     fn clean(self) -> Vec<Change> {

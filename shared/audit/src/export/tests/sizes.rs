@@ -1,11 +1,11 @@
 //! Huge cells, and files that would take quadratic time.
 
-use super::writers::{Row, WRITERS};
+use super::writers::{TableRow, WRITERS};
 use super::{Format, put, read, read_as};
 use crate::export::cells::MAX_CELL_BYTES;
 use serde_json::json;
 
-fn row(key: &str, filename: &str, metadata: Option<String>) -> Row {
+fn row(key: &str, filename: &str, metadata: Option<String>) -> TableRow {
     let [key, filename, content_type] = [key, filename, "text/html"].map(|it| Some(it.into()));
     [key, filename, content_type, metadata, None]
 }

@@ -64,7 +64,8 @@ fn titles_padding_and_notes_from_psql_change_nothing() {
     let clean = read("key,filename,content_type\na,f,a/b\nb,g,\n").clean();
     for file in [
         "Timing is on.\nkey,filename,content_type\na,f,a/b\nb,g,\n(2 rows)\nTime: 1,5 ms\n",
-        "sep=;\r\n[Draft] \"March;;\r\n;;\r\nKEY;File Name;Content-Type;;\r\na;f;a/b\r\n;;\r\nb;g;;;",
+        "sep=;\r\n[Draft] \"March;;\r\n;;\r\nKEY;File \
+         Name;Content-Type;;\r\na;f;a/b\r\n;;\r\nb;g;;;",
         "\"a, b\",content_type,key,filename\r\r\n,a/b,a,f\r\r\n\"\",\"\"\n,NULL,b,g\nCOPY 2\n",
         "key\tfilename\tcontent_type\na\tf\ta/b\nkey\tfilename\tcontent_type\nb\tg\t\\N\n\\.\n",
     ] {

@@ -8,24 +8,27 @@ use serde_json::{Value, json};
 const COLUMNS: [&str; 5] = ["key", "filename", "content_type", "metadata", "checksum"];
 
 /// A value, or null, for each of [`COLUMNS`].
-pub type Row = [Option<String>; 5];
+pub type TableRow = [Option<String>; 5];
 
 /// One program's way to write a table.
-pub struct Writer {
+pub struct ExportWriter {
+    /// The program and its options.
     pub name: &'static str,
+    /// The format that it writes.
     pub format: Format,
     /// Whether all that it writes is read without `--format`.
     pub is_unambiguous: bool,
-    pub write: fn(&[Row]) -> String,
+    /// Writes a whole file.
+    pub write: fn(&[TableRow]) -> String,
 }
 
 const fn writer(
     name: &'static str,
     format: Format,
     is_unambiguous: bool,
-    write: fn(&[Row]) -> String,
-) -> Writer {
-    Writer {
+    write: fn(&[TableRow]) -> String,
+) -> ExportWriter {
+    ExportWriter {
         name,
         format,
         is_unambiguous,
@@ -33,7 +36,8 @@ const fn writer(
     }
 }
 
-pub const WRITERS: [Writer; 16] = [
+/// The programs whose exports are imitated.
+pub const WRITERS: [ExportWriter; 16] = [
     writer("psql --csv", Format::Csv, true, |rows| {
         quoted(rows, b',', Terminator::Any(b'\n'), QuoteStyle::Necessary)
     }),
@@ -109,7 +113,7 @@ pub fn awkward_text(random: &mut Rng) -> String {
 }
 
 /// Rows whose keys end in `k0`, `k1` and so on.
-pub fn awkward_rows(random: &mut Rng, count: usize) -> Vec<Row> {
+pub fn awkward_rows(random: &mut Rng, count: usize) -> Vec<TableRow> {
     let row = |number| {
         let key = awkward_text(random).replace(['\n', '\r'], "") + &format!("k{number}");
         let metadata = json!({"identified": true, "custom": {"note": awkward_text(random)}});
@@ -124,7 +128,7 @@ pub fn awkward_rows(random: &mut Rng, count: usize) -> Vec<Row> {
     (0..count).map(row).collect()
 }
 
-fn quoted(rows: &[Row], separator: u8, terminator: Terminator, style: QuoteStyle) -> String {
+fn quoted(rows: &[TableRow], separator: u8, terminator: Terminator, style: QuoteStyle) -> String {
     let mut writer = WriterBuilder::new()
         .delimiter(separator)
         .terminator(terminator)
@@ -138,9 +142,9 @@ fn quoted(rows: &[Row], separator: u8, terminator: Terminator, style: QuoteStyle
     String::from_utf8(writer.into_inner().unwrap()).unwrap()
 }
 
-fn table(rows: &[Row], separator: &str, null: &str, cell: fn(&str) -> String) -> String {
+fn table(rows: &[TableRow], separator: &str, null: &str, cell: fn(&str) -> String) -> String {
     let header = COLUMNS.map(|name| Some(name.to_owned()));
-    let line = |row: &Row| {
+    let line = |row: &TableRow| {
         let cells = (row.each_ref()).map(|it| it.as_deref().map_or(null.to_owned(), cell));
         cells.join(separator) + "\n"
     };
@@ -163,6 +167,6 @@ fn escape(text: &str, escape: char, special: &str, letters: &str) -> String {
     escaped
 }
 
-fn objects(rows: &[Row]) -> impl Iterator<Item = Value> {
+fn objects(rows: &[TableRow]) -> impl Iterator<Item = Value> {
     (rows.iter()).map(|row| COLUMNS.into_iter().zip(row.clone()).collect())
 }

@@ -1,7 +1,7 @@
 //! Parses a change's `metadata.custom` into the strings that GCS stores.
 
-use super::members::{WalkError, for_each_member, is_null};
 use crate::model::custom_metadata::CustomMetadata;
+use crate::model::json_members::{WalkError, for_each_member, is_null};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -41,18 +41,18 @@ impl CustomMetadata {
         }
         let mut entries = Vec::new();
         let (mut set_bytes, mut null_bytes) = (0, 0);
-        let walked = for_each_member(json, |key, value| {
+        let walked = for_each_member(json.get(), |key, value| {
             if key.is_empty() || key.contains(char::is_control) {
                 // A null for a bad key is allowed: it is how an application withdraws that key.
                 return is_null(value).then_some(()).ok_or(CustomFault::BadKey);
             }
             if is_null(value) {
                 null_bytes += key.len();
-                entries.push((key, None));
+                entries.push((key.into_owned(), None));
             } else {
                 let value = as_text(value.get())?;
                 set_bytes += key.len() + value.len();
-                entries.push((key, Some(value)));
+                entries.push((key.into_owned(), Some(value)));
             }
             match (set_bytes > MAX_BYTES, null_bytes > MAX_BYTES) {
                 (true, _) => Err(CustomFault::TooLarge),
@@ -63,7 +63,7 @@ impl CustomMetadata {
         match walked {
             Ok(()) => Ok(Self::from_entries(entries)),
             Err(WalkError::NotAnObject) => Err(CustomFault::NotAnObject),
-            Err(WalkError::NameIsNotText) => Err(CustomFault::NotText),
+            Err(WalkError::Malformed(_)) => Err(CustomFault::NotText),
             Err(WalkError::Stopped(fault)) => Err(fault),
         }
     }

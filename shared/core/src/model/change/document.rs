@@ -1,12 +1,12 @@
 //! Parses one change from JSON, and validates each of its fields.
 
-use super::members::{WalkError, for_each_member, is_null};
 use super::{
-    Change, CustomFault, GivenPut, LossyText, Op, Origin, Priority, Put, Refusal, check_changed_at,
+    Change, CustomFault, LossyText, Op, Origin, Priority, Put, RawPut, Refusal, check_changed_at,
 };
 use crate::model::blob::BlobId;
 use crate::model::custom_metadata::CustomMetadata;
 use crate::model::edit::Edit;
+use crate::model::json_members::{WalkError, for_each_member, is_null};
 use crate::model::services::Services;
 use jiff::Timestamp;
 use serde_json::value::RawValue;
@@ -43,7 +43,7 @@ const IGNORED_FIELDS: [&str; 6] = [
 impl Change {
     /// Parses and validates one change. `now` is used to refuse a `changed_at` in the future.
     pub fn parse(json: &RawValue, services: &Services, now: Timestamp) -> Result<Self, Refusal> {
-        let members = Members::of(json)?;
+        let members = RawChange::of(json)?;
         let blob = BlobId::resolve(
             members.text("service_name")?.as_deref(),
             members.text("key")?,
@@ -102,16 +102,16 @@ impl BlobId {
 }
 
 /// The members of a change's JSON object, by name and not yet parsed.
-struct Members<'a>(BTreeMap<&'static str, &'a RawValue>);
+struct RawChange<'a>(BTreeMap<&'static str, &'a RawValue>);
 
-impl<'a> Members<'a> {
+impl<'a> RawChange<'a> {
     fn of(json: &'a RawValue) -> Result<Self, Refusal> {
         let mut members = BTreeMap::new();
-        let walked = for_each_member(json, |name, value| {
+        let walked = for_each_member(json.get(), |name, value| {
             match FIELDS.into_iter().find(|field| *field == name) {
                 Some(field) if members.insert(field, value).is_none() => Ok(()),
                 Some(field) => Err(Refusal::of(field, "is given twice")),
-                None if IGNORED_FIELDS.contains(&name.as_str()) => Ok(()),
+                None if IGNORED_FIELDS.contains(&&*name) => Ok(()),
                 None => Err(Refusal::of(&name, "is not a field of a change")),
             }
         });
@@ -119,7 +119,7 @@ impl<'a> Members<'a> {
             Ok(()) => return Ok(Self(members)),
             Err(WalkError::Stopped(refusal)) => return Err(refusal),
             Err(WalkError::NotAnObject) => "a change must be a JSON object",
-            Err(WalkError::NameIsNotText) => "a field's name holds a lone surrogate",
+            Err(WalkError::Malformed(_)) => "a field's name holds a lone surrogate",
         };
         Err(Refusal {
             field: None,
@@ -195,7 +195,7 @@ impl<'a> Members<'a> {
                 "cannot be combined with `metadata`; send only one of them",
             ));
         }
-        Put::try_from(GivenPut {
+        Put::try_from(RawPut {
             filename: &filename,
             content_type: content_type.as_deref(),
             serving: self.text("serving")?.as_deref(),
@@ -224,7 +224,7 @@ impl<'a> Members<'a> {
         let Some(metadata) = metadata else {
             return Ok(custom);
         };
-        let walked = for_each_member::<()>(metadata, |name, value| {
+        let walked = for_each_member::<()>(metadata.get(), |name, value| {
             if name == "custom" {
                 custom = CustomMetadata::parse(value);
             }
@@ -232,7 +232,7 @@ impl<'a> Members<'a> {
         });
         match walked {
             Ok(()) => Ok(custom),
-            Err(WalkError::NameIsNotText) => Ok(Err(CustomFault::NotText)),
+            Err(WalkError::Malformed(_)) => Ok(Err(CustomFault::NotText)),
             Err(_) => Err(refusal()),
         }
     }

@@ -4,13 +4,12 @@
 
 mod custom;
 mod document;
-mod members;
 mod put;
 mod request;
 mod text;
 
 pub use custom::CustomFault;
-pub use put::{GivenPut, check_changed_at};
+pub use put::{RawPut, check_changed_at};
 pub use request::{MAX_BYTES, MAX_CHANGES, Request, RequestError};
 pub use text::LossyText;
 
@@ -42,7 +41,7 @@ pub struct Change {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
-    /// The application, whose word is final.
+    /// The application. Its changes have no conditions.
     Application,
     /// An export. It is dropped if the object was written after its `changed_at`.
     Export,
@@ -67,7 +66,7 @@ pub enum Op {
     Put(Put),
     /// The blob is gone. Its pending work is dropped, and its object is left alone.
     Delete,
-    /// Nothing is known of the blob, but a plan wants its object looked at.
+    /// A plan asks for an object to be checked, and has no row for its blob.
     Check,
 }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 const MAX_CLOCK_LEAD: Duration = Duration::from_mins(5);
 
 /// The fields of a [`Put`] as their sender wrote them.
-pub struct GivenPut<'a> {
+pub struct RawPut<'a> {
     /// Of any length.
     pub filename: &'a str,
     /// Of any length, and perhaps malformed.
@@ -26,26 +26,26 @@ pub struct GivenPut<'a> {
     pub cache_control: Edit<&'a str>,
 }
 
-impl TryFrom<GivenPut<'_>> for Put {
+impl TryFrom<RawPut<'_>> for Put {
     type Error = Refusal;
 
-    fn try_from(given: GivenPut) -> Result<Self, Refusal> {
+    fn try_from(raw: RawPut) -> Result<Self, Refusal> {
         // An overlong type is recorded as null. Either would be served as binary.
-        let content_type = (given.content_type.map(str::trim_ascii))
+        let content_type = (raw.content_type.map(str::trim_ascii))
             .filter(|text| text.len() <= MediaType::MAX_LENGTH);
-        let serving = given.serving.map_or(Edit::Keep, Edit::Set);
+        let serving = raw.serving.map_or(Edit::Keep, Edit::Set);
         let rule = "must be `binary`, `download` or `inline`";
         let serving = parsed("serving", serving, rule, Serving::named)?;
         let rule = "must be `attachment`, `inline` or null";
-        let disposition = parsed("disposition", given.disposition, rule, Disposition::named)?;
+        let disposition = parsed("disposition", raw.disposition, rule, Disposition::named)?;
         let rule = "must be 1 to 1,024 printable ASCII characters, or null";
         Ok(Self {
-            filename: Filename::new(given.filename),
+            filename: Filename::new(raw.filename),
             content_type: content_type.map(str::to_owned),
             serving: serving.value().copied(),
-            custom: given.custom,
+            custom: raw.custom,
             disposition,
-            cache_control: parsed("cache_control", given.cache_control, rule, cache_control)?,
+            cache_control: parsed("cache_control", raw.cache_control, rule, cache_control)?,
         })
     }
 }

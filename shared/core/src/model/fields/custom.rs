@@ -3,8 +3,7 @@
 
 use super::timestamped::{Timestamped, keep_newest};
 use crate::model::change::CustomFault;
-use crate::model::custom_metadata::CustomMetadata;
-use crate::model::packed::{PackedKeys, PackedValues};
+use crate::model::custom_metadata::{CustomMetadata, as_null_keys};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -19,37 +18,47 @@ const MAX_REMOVAL_BYTES: usize = 32 * 1024;
 pub struct CustomField {
     /// The newest valid custom metadata.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub valid: Option<Timestamped<Keys>>,
+    pub valid: Option<Timestamped<ValidCustom>>,
     /// The fault in the newest custom metadata, if that was invalid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invalid: Option<Timestamped<CustomFault>>,
-    /// The keys that the next sync must remove from the object.
-    #[serde(skip_serializing_if = "PackedKeys::is_empty")]
-    pub removals: PackedKeys,
+    /// The keys that the next sync must remove from the object, as nulls.
+    #[serde(
+        with = "as_null_keys",
+        skip_serializing_if = "CustomMetadata::is_empty"
+    )]
+    pub removals: CustomMetadata,
 }
 
 /// The custom metadata of one change.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Keys {
+pub struct ValidCustom {
     /// The keys to set, with their values.
-    #[serde(skip_serializing_if = "PackedValues::is_empty")]
-    pub values: PackedValues,
+    #[serde(skip_serializing_if = "CustomMetadata::is_empty")]
+    pub values: CustomMetadata,
     /// The keys given as null. They are remembered so that repeating the change removes nothing
     /// again.
-    #[serde(skip_serializing_if = "PackedKeys::is_empty")]
-    pub nulls: PackedKeys,
-    /// The names that were in `values` when the blob was deleted. The object keeps these keys until
-    /// newer custom metadata lacks them.
-    #[serde(skip_serializing_if = "PackedKeys::is_empty")]
-    pub voided: PackedKeys,
+    #[serde(
+        with = "as_null_keys",
+        skip_serializing_if = "CustomMetadata::is_empty"
+    )]
+    pub nulls: CustomMetadata,
+    /// The keys that were in `values` when the blob was deleted, as nulls. The object keeps them
+    /// until newer custom metadata lacks them.
+    #[serde(
+        rename = "voided",
+        with = "as_null_keys",
+        skip_serializing_if = "CustomMetadata::is_empty"
+    )]
+    pub set_before_delete: CustomMetadata,
 }
 
-impl Keys {
+impl ValidCustom {
     /// The keys that this change may have put on the object.
     fn names(&self) -> BTreeSet<String> {
-        let mut names = self.voided.unpack();
-        names.extend(self.values.unpack().into_keys());
+        let mut names = self.set_before_delete.nulls();
+        names.extend(self.values.values().into_keys());
         names
     }
 }
@@ -66,16 +75,16 @@ impl CustomField {
                 invalid: Some(Timestamped::new(*fault, at)),
                 ..Self::default()
             },
-            Some(Ok(CustomMetadata { values, nulls })) => {
-                let keys = Keys {
-                    values: values.clone(),
-                    nulls: nulls.clone(),
-                    voided: PackedKeys::default(),
+            Some(Ok(custom)) => {
+                let keys = ValidCustom {
+                    values: custom.without_nulls(),
+                    nulls: custom.only_nulls(),
+                    set_before_delete: CustomMetadata::default(),
                 };
                 Self {
                     valid: Some(Timestamped::new(keys, at)),
                     invalid: None,
-                    removals: nulls.clone(),
+                    removals: custom.only_nulls(),
                 }
             }
         }
@@ -85,15 +94,15 @@ impl CustomField {
     ///
     /// Nulls that are already recorded are not removed again, unless the change is forced. If it
     /// would add removals beyond [`MAX_REMOVAL_BYTES`], it is replaced by a fault.
-    pub fn admit(&self, mut incoming: Self, is_forced: bool) -> Self {
+    pub fn prepare(&self, mut incoming: Self, is_forced: bool) -> Self {
         let Some(at) = incoming.valid.as_ref().map(|valid| valid.at) else {
             return incoming;
         };
         if let Some(recorded) = self.valid.as_ref().filter(|_| !is_forced) {
-            let (named, repeated) = (incoming.removals.unpack(), recorded.value.nulls.unpack());
-            incoming.removals = PackedKeys::new(&(&named - &repeated));
+            let (named, repeated) = (incoming.removals.nulls(), recorded.value.nulls.nulls());
+            incoming.removals = CustomMetadata::removing(&(&named - &repeated));
         }
-        let waiting: usize = self.removals.unpack().iter().map(String::len).sum();
+        let waiting: usize = self.removals.nulls().iter().map(String::len).sum();
         if waiting >= MAX_REMOVAL_BYTES {
             let mut merged = self.clone();
             merged.merge(incoming.clone());
@@ -106,7 +115,7 @@ impl CustomField {
 
     /// Adds to newer custom metadata the recorded keys that it does not name, so that merging it
     /// removes none of them.
-    pub fn carry_into(&self, incoming: &mut Self) {
+    pub fn copy_unnamed_keys_into(&self, incoming: &mut Self) {
         let (Some(recorded), Some(incoming)) = (&self.valid, &mut incoming.valid) else {
             return;
         };
@@ -114,12 +123,13 @@ impl CustomField {
             return;
         }
         let (recorded, incoming) = (&recorded.value, &mut incoming.value);
-        let named = &incoming.names() | &incoming.nulls.unpack();
-        let mut values = recorded.values.unpack();
+        let named = &incoming.names() | &incoming.nulls.nulls();
+        let mut values = recorded.values.values();
         values.retain(|key, _| !named.contains(key));
-        values.extend(incoming.values.unpack());
-        incoming.values = PackedValues::new(&values);
-        incoming.voided = PackedKeys::new(&(&recorded.voided.unpack() - &named));
+        values.extend(incoming.values.values());
+        incoming.values = values.into_iter().collect();
+        incoming.set_before_delete =
+            CustomMetadata::removing(&(&recorded.set_before_delete.nulls() - &named));
     }
 
     /// Keeps the newer custom metadata, and marks for removal the keys that only the older one had.
@@ -137,11 +147,11 @@ impl CustomField {
         if loser.is_none() && self.removals.is_empty() && other.removals.is_empty() {
             return;
         }
-        let mut named = loser.as_ref().map(Keys::names).unwrap_or_default();
-        named.extend(self.removals.unpack());
-        named.extend(other.removals.unpack());
-        let kept = winner.map(Keys::names).unwrap_or_default();
-        self.removals = PackedKeys::new(&(&named - &kept));
+        let mut named = loser.as_ref().map(ValidCustom::names).unwrap_or_default();
+        named.extend(self.removals.nulls());
+        named.extend(other.removals.nulls());
+        let kept = winner.map(ValidCustom::names).unwrap_or_default();
+        self.removals = CustomMetadata::removing(&(&named - &kept));
     }
 
     /// Whether its valid custom metadata was given after `time`.
@@ -150,22 +160,21 @@ impl CustomField {
     }
 
     /// Applies a delete: drops the values that are not newer than it, but remembers their keys.
-    pub fn void(&mut self, deleted_at: Timestamp) {
+    pub fn apply_delete(&mut self, deleted_at: Timestamp) {
         self.invalid.take_if(|invalid| invalid.at <= deleted_at);
         if let Some(valid) = self.valid.as_mut().filter(|valid| valid.at <= deleted_at) {
-            valid.value = Keys {
-                voided: PackedKeys::new(&valid.value.names()),
-                ..Keys::default()
+            valid.value = ValidCustom {
+                set_before_delete: CustomMetadata::removing(&valid.value.names()),
+                ..ValidCustom::default()
             };
         }
     }
 
     /// What to write: the current values, and a null for each key to remove.
     pub fn wanted(&self) -> CustomMetadata {
-        let valid = self.valid.as_ref();
-        CustomMetadata {
-            values: valid.map(|it| it.value.values.clone()).unwrap_or_default(),
-            nulls: self.removals.clone(),
+        match &self.valid {
+            Some(valid) => valid.value.values.with_nulls_of(&self.removals),
+            None => self.removals.clone(),
         }
     }
 
@@ -176,7 +185,9 @@ impl CustomField {
 
     /// The approximate size in memory.
     pub fn bytes(&self) -> usize {
-        let size = |keys: &Keys| keys.values.bytes() + keys.nulls.bytes() + keys.voided.bytes();
+        let size = |keys: &ValidCustom| {
+            keys.values.bytes() + keys.nulls.bytes() + keys.set_before_delete.bytes()
+        };
         self.valid.as_ref().map_or(0, |valid| size(&valid.value)) + self.removals.bytes()
     }
 }

@@ -1,11 +1,11 @@
 //! Reads the fields of a record in the old format 1, which had one timestamp for them all.
 
-use super::custom::{CustomField, Keys};
+use super::custom::{CustomField, ValidCustom};
 use super::header::HeaderState;
 use super::timestamped::Timestamped;
-use super::{BlobFields, File};
+use super::{BlobFields, NameAndType};
 use crate::model::change::CustomFault;
-use crate::model::packed::{PackedKeys, PackedValues};
+use crate::model::custom_metadata::{CustomMetadata, as_null_keys};
 use crate::model::policy::{Disposition, Filename};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -15,10 +15,10 @@ use serde::Deserialize;
 pub struct Format1 {
     changed_at: Timestamp,
     desired: Option<Format1Desired>,
-    #[serde(default)]
-    removals: PackedKeys,
-    #[serde(default)]
-    nulls: PackedKeys,
+    #[serde(default, with = "as_null_keys")]
+    removals: CustomMetadata,
+    #[serde(default, with = "as_null_keys")]
+    nulls: CustomMetadata,
     custom_fault: Option<CustomFault>,
 }
 
@@ -29,7 +29,7 @@ struct Format1Desired {
     disposition: Option<Disposition>,
     cache_control: Option<String>,
     #[serde(default)]
-    custom: PackedValues,
+    custom: CustomMetadata,
 }
 
 /// Gives each value the record's one timestamp, so that no older change replaces it. An absent
@@ -39,9 +39,9 @@ impl From<Format1> for BlobFields {
         let at = old.changed_at;
         let Some(desired) = old.desired else {
             // In format 1, a deleted blob kept the keys that it had set in `removals`.
-            let keys = Keys {
-                voided: old.removals,
-                ..Keys::default()
+            let keys = ValidCustom {
+                set_before_delete: old.removals,
+                ..ValidCustom::default()
             };
             return Self {
                 custom: CustomField {
@@ -52,14 +52,14 @@ impl From<Format1> for BlobFields {
                 ..Self::default()
             };
         };
-        let file = File {
+        let file = NameAndType {
             filename: desired.filename,
             content_type: desired.content_type,
         };
-        let keys = Keys {
+        let keys = ValidCustom {
             values: desired.custom,
             nulls: old.nulls,
-            voided: PackedKeys::default(),
+            set_before_delete: CustomMetadata::default(),
         };
         Self {
             file: Some(Timestamped::new(file, at)),

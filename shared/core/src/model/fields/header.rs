@@ -12,7 +12,8 @@ pub enum HeaderState<T> {
     /// The object should have this value.
     Set(T),
     /// It was set, and then the blob was deleted. The object keeps it until a null removes it.
-    Voided,
+    #[serde(rename = "voided")]
+    SetBeforeDelete,
     /// A change gave it as null.
     Null(Removal),
 }
@@ -48,7 +49,7 @@ pub fn merge<T>(
 ) {
     let needed = match keep_newest(field, other) {
         None => return,
-        Some(HeaderState::Set(_) | HeaderState::Voided) => Removal::Pending,
+        Some(HeaderState::Set(_) | HeaderState::SetBeforeDelete) => Removal::Pending,
         Some(HeaderState::Null(removal)) => removal,
     };
     if let Some(HeaderState::Null(removal)) = field.as_mut().map(|stamped| &mut stamped.value) {
@@ -57,12 +58,12 @@ pub fn merge<T>(
 }
 
 /// Applies a delete: drops a value that is not newer than it, but remembers that there was one.
-pub fn void<T>(field: &mut Option<Timestamped<HeaderState<T>>>, deleted_at: Timestamp) {
+pub fn apply_delete<T>(field: &mut Option<Timestamped<HeaderState<T>>>, deleted_at: Timestamp) {
     if let Some(stamped) = field
         && stamped.at <= deleted_at
         && matches!(stamped.value, HeaderState::Set(_))
     {
-        stamped.value = HeaderState::Voided;
+        stamped.value = HeaderState::SetBeforeDelete;
     }
 }
 

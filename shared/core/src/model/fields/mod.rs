@@ -14,7 +14,7 @@ mod timestamped;
 pub use format_1::Format1;
 
 use crate::model::change::{Change, CustomFault, Op, Put};
-use crate::model::packed::PackedKeys;
+use crate::model::custom_metadata::CustomMetadata;
 use crate::model::policy::{Desired, Disposition, Filename, MediaType, Serving};
 use custom::CustomField;
 use header::HeaderState;
@@ -28,7 +28,7 @@ use timestamped::Timestamped;
 pub struct BlobFields {
     /// The name and the type. Every put gives them, so they are absent only for a deleted blob.
     #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<Timestamped<File>>,
+    file: Option<Timestamped<NameAndType>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     serving: Option<Timestamped<CallerServing>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,7 +42,7 @@ pub struct BlobFields {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct File {
+struct NameAndType {
     filename: Filename,
     content_type: Option<String>,
 }
@@ -57,7 +57,7 @@ struct CallerServing {
 impl BlobFields {
     /// The fields that one put gives, all stamped with `at`.
     pub fn of_put(put: &Put, at: Timestamp) -> Self {
-        let file = File {
+        let file = NameAndType {
             filename: put.filename.clone(),
             content_type: put.content_type.clone(),
         };
@@ -87,7 +87,7 @@ impl BlobFields {
         *self = Self::of_delete(self.deleted_at);
     }
 
-    /// Whether a put stands, so that the blob exists.
+    /// Whether the blob exists: it has a put, and no newer delete.
     pub fn has_blob(&self) -> bool {
         self.file.is_some()
     }
@@ -114,14 +114,14 @@ impl BlobFields {
             self.deleted_at = Some(at - SignedDuration::from_nanos(1));
         }
         let mut incoming = Self::of_put(put, at);
-        // A plan shows only the keys that its row names, and `revert` could not put others back.
+        // A plan removes no key that its row omits: it has no old value with which to revert that.
         if change.origin.is_planned() {
-            self.custom.carry_into(&mut incoming.custom);
+            self.custom.copy_unnamed_keys_into(&mut incoming.custom);
         }
-        incoming.custom = self.custom.admit(incoming.custom, change.force);
+        incoming.custom = self.custom.prepare(incoming.custom, change.force);
         let fault = incoming.custom.fault();
-        // The start of 1970 stands for an unknown time. Such a change loses, but it may well be the
-        // newer one, so its keys are not taken for dropped ones.
+        // The Unix epoch means that the time is unknown. Such a change loses the merge but may
+        // really be newer, so its keys are not marked for removal.
         if at == Timestamp::UNIX_EPOCH && self.custom.is_newer_than(at) {
             incoming.custom = CustomField::default();
         }
@@ -141,9 +141,9 @@ impl BlobFields {
         if let Some(deleted_at) = self.deleted_at {
             self.file.take_if(|file| file.at <= deleted_at);
             self.serving.take_if(|serving| serving.at <= deleted_at);
-            header::void(&mut self.disposition, deleted_at);
-            header::void(&mut self.cache_control, deleted_at);
-            self.custom.void(deleted_at);
+            header::apply_delete(&mut self.disposition, deleted_at);
+            header::apply_delete(&mut self.cache_control, deleted_at);
+            self.custom.apply_delete(deleted_at);
         }
     }
 
@@ -186,7 +186,7 @@ impl BlobFields {
     pub(crate) fn forget_removals(&mut self) {
         header::mark_removed(&mut self.disposition);
         header::mark_removed(&mut self.cache_control);
-        self.custom.removals = PackedKeys::default();
+        self.custom.removals = CustomMetadata::default();
     }
 
     /// The size of the custom metadata, which is the only part that can be large.

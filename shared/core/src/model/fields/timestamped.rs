@@ -6,11 +6,14 @@ use serde::{Deserialize, Serialize};
 /// A field's value, with the time of the change that set it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Timestamped<T> {
+    /// The value.
     pub value: T,
+    /// The change's `changed_at`.
     pub at: Timestamp,
 }
 
 impl<T> Timestamped<T> {
+    /// A value that was set at this time.
     pub fn new(value: T, at: Timestamp) -> Self {
         Self { value, at }
     }

@@ -1,7 +1,7 @@
 //! Checks a `Cache-Control` value that a person typed:
 //! <https://www.rfc-editor.org/rfc/rfc9111#name-cache-control>.
 
-use super::media_type::is_token_letter;
+use super::media_type::is_token_char;
 use serde::{Deserialize, Serialize};
 use std::str::FromStr;
 
@@ -42,9 +42,9 @@ impl FromStr for CacheControl {
             return Err("a Cache-Control value may have at most 1,024 characters".into());
         }
         let mut is_quoted = false;
-        let mut directives = value.split(|letter| {
-            is_quoted ^= letter == '"';
-            letter == ',' && !is_quoted
+        let mut directives = value.split(|character| {
+            is_quoted ^= character == '"';
+            character == ',' && !is_quoted
         });
         match directives.find(|it| !is_directive(it.trim_matches(' '))) {
             None => Ok(Self(value.to_owned())),
@@ -72,14 +72,14 @@ fn is_directive(text: &str) -> bool {
         .split_once('=')
         .map_or((text, None), |(name, it)| (name, Some(it)));
     if TIMED.iter().any(|timed| name.eq_ignore_ascii_case(timed)) {
-        return argument.is_some_and(|it| consists_of(it, |letter| letter.is_ascii_digit()));
+        return argument.is_some_and(|it| consists_of(it, |character| character.is_ascii_digit()));
     }
     let is_argument = |text: &str| match text.strip_prefix('"').and_then(|it| it.strip_suffix('"'))
     {
         Some(quoted) => consists_of(quoted, |it| {
             matches!(it, ' '..='~') && !matches!(it, '"' | '\\')
         }),
-        None => consists_of(text, is_token_letter),
+        None => consists_of(text, is_token_char),
     };
-    consists_of(name, is_token_letter) && argument.is_none_or(is_argument)
+    consists_of(name, is_token_char) && argument.is_none_or(is_argument)
 }

@@ -49,6 +49,7 @@ impl Disposition {
         self.header_for_sanitized(&filename.sanitized())
     }
 
+    /// Like [`Self::header`], for a name that is already sanitized.
     pub(super) fn header_for_sanitized(self, name: &str) -> String {
         format!(
             "{}; filename=\"{}\"; filename*=UTF-8''{}",

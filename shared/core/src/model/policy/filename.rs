@@ -52,11 +52,11 @@ pub(super) fn dashed(name: &str, is_replaced: impl Fn(char) -> bool) -> Cow<'_, 
 }
 
 /// Whether Active Storage replaces this character with a dash.
-fn is_unsafe(letter: char) -> bool {
+fn is_unsafe(character: char) -> bool {
     matches!(
-        letter,
+        character,
         '%' | '$' | '|' | ':' | ';' | '/' | '<' | '>' | '?' | '*' | '"' | '\\'
-    ) || matches!(letter, '\u{202E}' | '\t' | '\r' | '\n' | '\0')
+    ) || matches!(character, '\u{202E}' | '\t' | '\r' | '\n' | '\0')
 }
 
 /// Removes what Ruby's `String#strip` removes.
@@ -67,15 +67,15 @@ fn strip(name: &str) -> &str {
 /// The ASCII fallback for a name: accents are dropped, and other characters become `?`.
 pub(super) fn transliterate(name: &str) -> String {
     let mut ascii = String::with_capacity(name.len());
-    for letter in name.chars() {
-        push_ascii(&mut ascii, letter);
+    for character in name.chars() {
+        push_ascii(&mut ascii, character);
     }
     ascii
 }
 
-fn push_ascii(ascii: &mut String, letter: char) {
-    let pair = match letter {
-        '\0'..='\x7F' => return ascii.push(letter),
+fn push_ascii(ascii: &mut String, character: char) {
+    let pair = match character {
+        '\0'..='\x7F' => return ascii.push(character),
         'Æ' => "AE",
         'æ' => "ae",
         'Þ' => "Th",
@@ -89,7 +89,7 @@ fn push_ascii(ascii: &mut String, letter: char) {
         'ŋ' => "ng",
         'Œ' => "OE",
         'œ' => "oe",
-        'À'..='ſ' => return ascii.push(LATIN_LETTERS[letter as usize - 'À' as usize].into()),
+        'À'..='ſ' => return ascii.push(LATIN_LETTERS[character as usize - 'À' as usize].into()),
         _ => "?",
     };
     ascii.push_str(pair);

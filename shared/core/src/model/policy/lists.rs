@@ -4,6 +4,7 @@ use super::{MediaType, Serving};
 use crate::model::settings::{SettingError, Settings};
 use serde::{Deserialize, Serialize};
 
+/// Active Storage's `content_types_to_serve_as_binary`.
 pub(super) const DEFAULT_BINARY_TYPES: [&str; 9] = [
     "text/html",
     "image/svg+xml",
@@ -16,6 +17,7 @@ pub(super) const DEFAULT_BINARY_TYPES: [&str; 9] = [
     "text/cache-manifest",
 ];
 
+/// Active Storage's `content_types_allowed_inline`.
 pub(super) const DEFAULT_INLINE_TYPES: [&str; 10] = [
     "image/webp",
     "image/avif",

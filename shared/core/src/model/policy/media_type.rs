@@ -15,7 +15,8 @@ impl<'a> MediaType<'a> {
         if text.len() > Self::MAX_LENGTH || !printable {
             return None;
         }
-        // Browsers obey the last of several types: https://fetch.spec.whatwg.org/#content-type-header
+        // Browsers obey the last of several types:
+        // https://fetch.spec.whatwg.org/#content-type-header
         let mut later_values = text.split(',').skip(1).map(without_parameters);
         if later_values.any(|value| value.contains('/')) {
             return None;
@@ -58,12 +59,12 @@ fn without_parameters(value: &str) -> &str {
 }
 
 fn is_token(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(is_token_letter)
+    !text.is_empty() && text.chars().all(is_token_char)
 }
 
 /// Whether an HTTP token may hold this character:
 /// <https://www.rfc-editor.org/rfc/rfc9110#name-tokens>.
-pub(super) fn is_token_letter(letter: char) -> bool {
-    letter.is_ascii_alphanumeric()
-        || matches!(letter, '!' | '#'..='\'' | '*' | '+' | '-' | '.' | '^'..='`' | '|' | '~')
+pub(super) fn is_token_char(character: char) -> bool {
+    character.is_ascii_alphanumeric()
+        || matches!(character, '!' | '#'..='\'' | '*' | '+' | '-' | '.' | '^'..='`' | '|' | '~')
 }

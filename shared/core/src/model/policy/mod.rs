@@ -92,7 +92,8 @@ impl Policy {
     }
 }
 
-/// The policy as it applies to one object: the lists, and what the matching rules come to.
+/// The policy as it applies to one object: the lists, and the combined settings of the rules that
+/// match it.
 #[derive(Debug, Clone, Copy)]
 pub struct ObjectPolicy<'a> {
     lists: &'a TypeLists,

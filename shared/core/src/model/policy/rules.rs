@@ -33,7 +33,7 @@ pub enum Unrecorded {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct RulesFile {
     #[serde(default)]
     rule: Vec<Rule>,
 }
@@ -49,11 +49,14 @@ struct Rule {
     unrecorded: Option<Unrecorded>,
 }
 
-/// What the rules that match one object come to.
+/// The combined settings of the rules that match one object.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct RuleSettings<'a> {
+    /// The types to show inline, whatever the lists say.
     pub inline: &'a [PlainType],
+    /// The `Cache-Control` to give.
     pub cache_control: Option<&'a CacheControl>,
+    /// What to do about an unsafe object that has no record.
     pub unrecorded: Option<Unrecorded>,
 }
 
@@ -80,7 +83,7 @@ impl FromStr for Rules {
     type Err = RulesError;
 
     fn from_str(text: &str) -> Result<Self, RulesError> {
-        let file: File = toml::from_str(text).map_err(|error| {
+        let file: RulesFile = toml::from_str(text).map_err(|error| {
             let before = text.bytes().take(error.span().map_or(0, |span| span.start));
             RulesError {
                 line: 1 + before.filter(|byte| *byte == b'\n').count(),

@@ -3,7 +3,7 @@
 
 use super::Disposition;
 use super::filename::{Filename, dashed, transliterate};
-use super::media_type::is_token_letter;
+use super::media_type::is_token_char;
 use percent_encoding::percent_decode_str;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -162,27 +162,27 @@ fn skip(text: &str, separator: char) -> Option<&str> {
 }
 
 fn split_token(text: &str) -> (&str, &str) {
-    let end = text.find(|letter| !is_token_letter(letter));
+    let end = text.find(|character| !is_token_char(character));
     text.split_at(end.unwrap_or(text.len()))
 }
 
 /// Parses a quoted string from just after its opening quote. Returns its value and the rest.
 fn quoted_value(text: &str) -> Option<(Cow<'_, str>, &str)> {
-    let is_forbidden = |letter: char| letter.is_ascii_control() && letter != '\t';
+    let is_forbidden = |character: char| character.is_ascii_control() && character != '\t';
     // Up to the first escape, the value is the text itself.
     let (plain, rest) =
         text.split_at(text.find(|it| matches!(it, '"' | '\\') || is_forbidden(it))?);
-    let (mut value, mut letters) = (Cow::from(plain), rest.chars());
+    let (mut value, mut characters) = (Cow::from(plain), rest.chars());
     loop {
-        let letter = match letters.next()? {
-            '"' => return Some((value, letters.as_str())),
-            '\\' => letters.next()?,
-            letter => letter,
+        let character = match characters.next()? {
+            '"' => return Some((value, characters.as_str())),
+            '\\' => characters.next()?,
+            character => character,
         };
-        if is_forbidden(letter) {
+        if is_forbidden(character) {
             return None;
         }
-        value.to_mut().push(letter);
+        value.to_mut().push(character);
     }
 }
 

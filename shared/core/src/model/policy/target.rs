@@ -107,7 +107,7 @@ impl ObjectPolicy<'_> {
             .cache_control
             .applied_to(object.cache_control.as_ref());
         let cache_control = match self.cache_control() {
-            Some(standing) if own.is_none() => Edit::Set(standing.to_owned()),
+            Some(by_rule) if own.is_none() => Edit::Set(by_rule.to_owned()),
             _ => desired.cache_control.clone(),
         };
         Patch {
@@ -119,7 +119,7 @@ impl ObjectPolicy<'_> {
     }
 
     /// The write that a plan makes, where rules may replace what the object has. An object without
-    /// a blob is guarded, and loses a download that a rule has made needless.
+    /// a blob is guarded, and loses a forced download if a rule now shows its type inline.
     pub fn planned_patch(
         &self,
         desired: Option<&Desired>,
@@ -137,10 +137,10 @@ impl ObjectPolicy<'_> {
         {
             patch.content_disposition = Edit::Clear;
         }
-        if let Some(standing) = self.cache_control()
+        if let Some(by_rule) = self.cache_control()
             && patch.cache_control.is_keep()
         {
-            patch.cache_control = Edit::Set(standing.to_owned());
+            patch.cache_control = Edit::Set(by_rule.to_owned());
         }
         patch
     }

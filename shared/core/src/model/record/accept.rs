@@ -73,10 +73,10 @@ impl Record {
             not_before: None,
             unsettled: false,
             provisional: None,
-            spares_edits: false,
+            keeps_harmless_edits: false,
             made_by_plan: None,
             guard: None,
-            sighting: None,
+            check_request: None,
             known_generation: None,
         }
     }
@@ -88,10 +88,11 @@ impl Record {
             Origin::Export | Origin::Plan => self.accept_provisionally(change, policy, now),
             Origin::AppliedPlan if !self.fields.has_blob() => ChangeOutcome::Unchanged.into(),
             Origin::Application | Origin::AppliedPlan => {
-                self.note_origin(change);
+                self.track_plan_origin(change);
                 let changes_fallback = self.apply_to_fallback(change, now);
                 let accepted = self.merge(change, policy, now);
-                self.spares_edits &= !changes_fallback && accepted.outcome == ChangeOutcome::Stale;
+                self.keeps_harmless_edits &=
+                    !changes_fallback && accepted.outcome == ChangeOutcome::Stale;
                 accepted
             }
         }
@@ -140,16 +141,17 @@ impl Record {
         self.raise_revision(priority, now);
         self.enter(State::Deleted, now);
         (self.provisional, self.made_by_plan, self.guard) = (None, None, None);
-        (self.spares_edits, self.sighting) = (false, None);
+        (self.keeps_harmless_edits, self.check_request) = (false, None);
         ChangeOutcome::Deleted
     }
 
-    /// Like [`Self::delete`], except that a sighting is still followed up, since the object remains.
+    /// Like [`Self::delete`], except that a requested check is still made, since the object
+    /// remains.
     pub(super) fn delete_blob(&mut self, priority: Priority, now: Timestamp) -> ChangeOutcome {
-        let (sighting, sighting_priority) = (self.sighting, self.priority());
+        let (check_request, check_priority) = (self.check_request, self.priority());
         self.delete(priority, now);
-        if let Some(sighting) = sighting {
-            self.sight(sighting, sighting_priority, now);
+        if let Some(check_request) = check_request {
+            self.request_check(check_request, check_priority, now);
         }
         ChangeOutcome::Deleted
     }

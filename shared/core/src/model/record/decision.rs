@@ -54,24 +54,24 @@ pub struct Guard {
 }
 
 impl Record {
-    /// Puts the next attempt off, if the object is a direct upload that may still be attached. Returns
-    /// whether it did.
+    /// Postpones the next attempt, if the object is a direct upload that may still be attached.
+    /// Returns whether it did.
     pub(crate) fn wait_for_change(&mut self, object: &StoredObject, now: Timestamp) -> bool {
         let is_unattached = !self.fields.has_blob() && object.metadata.declared_type().is_none();
-        let until =
-            (self.sighting.and_then(|it| it.wait_until)).filter(|it| is_unattached && *it > now);
+        let until = (self.check_request.and_then(|it| it.wait_until))
+            .filter(|it| is_unattached && *it > now);
         self.progress.next_attempt_at = until.or(self.progress.next_attempt_at);
         until.is_some()
     }
 
-    /// The generations of its object that the record has notes on.
-    pub(crate) fn noted_generations(&self) -> [Option<u64>; 3] {
+    /// Every generation of its object that the record mentions.
+    pub(crate) fn recorded_generations(&self) -> [Option<u64>; 3] {
         let guarded = self.guard.as_ref().map(|guard| guard.generation);
         [self.known_generation, self.forced_download, guarded]
     }
 
-    /// Decides the write. It also notes on the record what must be known afterwards, since a write
-    /// may land without our hearing of it. `token` must be random.
+    /// Decides the write. It records any guard or forced download before the write is made, since a
+    /// write that times out may still land. `token` must be random.
     pub(crate) fn decide(
         &mut self,
         token: u64,
@@ -101,7 +101,7 @@ impl Record {
                     content_disposition: metadata.content_disposition.clone(),
                 });
             }
-            // The upload does not count as dealt with, since its notification may yet come to guard it.
+            // The generation is not recorded as checked, so that a notification can still guard it.
             Purpose::Nothing if policy.is_unsafe(metadata) => {
                 attempt.generation = self.known_generation;
             }
@@ -115,14 +115,14 @@ impl Record {
         }
     }
 
-    /// The write that the record asks for as it stands.
+    /// The write that the record calls for now.
     fn wanted(&self, object: &StoredObject, policy: ObjectPolicy) -> (Patch, Purpose) {
         let Some(desired) = self.fields.desired() else {
             return self.wanted_without_blob(object, policy);
         };
         let is_harmless_edit =
             || !policy.is_unsafe(&object.metadata) && !self.is_new_upload(object);
-        if self.spares_edits && self.provisional.is_none() && is_harmless_edit() {
+        if self.keeps_harmless_edits && self.provisional.is_none() && is_harmless_edit() {
             return (Patch::default(), Purpose::Nothing);
         }
         self.wanted_for(&desired, object, policy)
@@ -157,7 +157,7 @@ impl Record {
 
     fn wanted_without_blob(&self, object: &StoredObject, policy: ObjectPolicy) -> (Patch, Purpose) {
         let metadata = &object.metadata;
-        let action = (policy.is_unsafe(metadata)).then(|| self.if_unsafe(object, policy));
+        let action = (policy.is_unsafe(metadata)).then(|| self.action_if_unsafe(object, policy));
         let (mut patch, purpose) = match action {
             Some(Unrecorded::Guard) => (policy.guard(metadata), Purpose::Guard),
             Some(Unrecorded::Report) => (Patch::default(), Purpose::Report),
@@ -165,12 +165,12 @@ impl Record {
         };
         if self.is_planned() {
             patch = policy.planned_patch(None, metadata, false);
-        } else if let Some(standing) = policy.cache_control()
+        } else if let Some(by_rule) = policy.cache_control()
             && metadata.cache_control.is_none()
-            && self.sighting.is_some_and(|it| it.fills_cache_control)
+            && self.check_request.is_some_and(|it| it.fills_cache_control)
             && self.is_new_upload(object)
         {
-            patch.cache_control = Edit::Set(standing.to_owned());
+            patch.cache_control = Edit::Set(by_rule.to_owned());
         }
         (patch, purpose)
     }

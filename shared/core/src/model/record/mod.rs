@@ -3,24 +3,24 @@
 //! Each transition is a plain function on the whole record. The table's only job is to replace one
 //! version by the next, atomically, so the same rules run in production and in the simulation.
 
-mod absorb;
 mod accept;
+mod check_request;
 mod decision;
 mod failure;
+mod merge;
 mod next_step;
 mod provisional;
-mod sighting;
 mod status;
 mod sweep;
 mod work;
 
 pub use accept::{Accepted, ChangeOutcome};
+pub use check_request::{CheckRequest, ScanAction};
 pub use decision::Guard;
 pub(crate) use decision::{Decision, Purpose};
 pub use failure::{Cause, Failure};
 pub(crate) use next_step::NextStep;
 pub use provisional::Provisional;
-pub use sighting::{ScanVerdict, Sighting};
 pub use status::{HeaderField, Status, StatusMetadata};
 pub(crate) use sweep::SweepAction;
 pub use work::{Attempt, ServingState};
@@ -107,10 +107,15 @@ pub struct Record {
     /// The change from an export or a plan that has yet to be checked against the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provisional: Option<Box<Provisional>>,
-    /// Whether no ordinary change is waiting. If so, and no provisional one holds, the object is
-    /// written only if it is unsafe or a new upload. Any other edit of it stays.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub spares_edits: bool,
+    /// Set while the record is pending only for a check or a provisional change. Unless that change
+    /// is used, the worker then writes the object only if it is unsafe or a new upload, so that a
+    /// harmless edit by an operator stays.
+    #[serde(
+        rename = "spares_edits",
+        default,
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub keeps_harmless_edits: bool,
     /// The time of the plan's row that made this record, for as long as nothing else has added to
     /// it. `revert` withdraws such a record.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -118,9 +123,9 @@ pub struct Record {
     /// What a guard replaced on the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<Guard>,
-    /// The report of a notification or a scan that the worker has yet to follow up.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sighting: Option<Sighting>,
+    /// The check that a notification or a scan has asked for, until the worker has made it.
+    #[serde(rename = "sighting", skip_serializing_if = "Option::is_none")]
+    pub check_request: Option<CheckRequest>,
     /// The generation that the worker last dealt with. Any other is a new upload.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_generation: Option<u64>,
@@ -193,8 +198,8 @@ impl Record {
         }
     }
 
-    /// The queue for more work of this priority. A new message supersedes the old, so on the bulk
-    /// queue it would hold a pending live change up.
+    /// The queue to use when work of this priority is added. A pending live blob stays live: the
+    /// new message supersedes its old one, and would be slow on the bulk queue.
     pub fn priority_with(&self, added: Priority) -> Priority {
         match self.state {
             State::Pending => added.min(self.priority()),

@@ -1,7 +1,7 @@
 //! Changes from an export or a plan, which must never undo a later write.
 //!
-//! Only the worker sees when an object was last written. So such a change is merged at once, and the
-//! record keeps the fields that it would have without it. The worker falls back on those if the
+//! Only the worker sees when an object was last written. So such a change is merged at once, and
+//! the record keeps the fields that it would have without it. The worker falls back on those if the
 //! object is newer than the change, and otherwise makes the change final by syncing it.
 
 use super::{Accepted, Attempt, ChangeOutcome, Record, Revision, State};
@@ -39,7 +39,7 @@ impl Record {
         let earlier = (self.provisional.as_ref()).map(|it| (it.revision, self.fields.clone()));
         let is_idle = self.is_idle();
         self.fall_back();
-        self.note_origin(change);
+        self.track_plan_origin(change);
         let fallback = self.fields.clone();
         let mut accepted = self.merge(change, policy, now);
         if earlier.is_some() && accepted.outcome != ChangeOutcome::Queued {
@@ -48,7 +48,7 @@ impl Record {
         if accepted.outcome == ChangeOutcome::Queued {
             // A repeat keeps its revision, so that a write of the first copy makes it final.
             let repeated = earlier.filter(|(_, fields)| *fields == self.fields);
-            self.spares_edits |= is_idle;
+            self.keeps_harmless_edits |= is_idle;
             self.provisional = Some(Box::new(Provisional {
                 as_of,
                 is_planned: change.origin == Origin::Plan,
@@ -59,8 +59,8 @@ impl Record {
         accepted
     }
 
-    /// Keeps [`Self::made_by_plan`] true to a change that is about to be merged.
-    pub(super) fn note_origin(&mut self, change: &Change) {
+    /// Updates [`Self::made_by_plan`] for a change that is about to be merged.
+    pub(super) fn track_plan_origin(&mut self, change: &Change) {
         if change.op == Op::Check {
             return;
         }
@@ -69,8 +69,8 @@ impl Record {
         self.made_by_plan = change.changed_at.filter(|_| is_planned && is_alone);
     }
 
-    /// Merges a final change into the fallback, if there is one. Returns whether that now wants
-    /// something else of the object.
+    /// Merges a final change into the fallback, if there is one. Returns whether that altered the
+    /// fallback's desired state.
     pub(super) fn apply_to_fallback(&mut self, change: &Change, now: Timestamp) -> bool {
         let Some(Provisional { fallback, .. }) = self.provisional.as_deref_mut() else {
             return false;
@@ -98,14 +98,14 @@ impl Record {
     pub(crate) fn confirm_in_part(&mut self, attempt: Attempt) {
         self.confirm(attempt.revision);
         if self.provisional.is_none() && self.fields.has_blob() {
-            self.spares_edits = false;
+            self.keeps_harmless_edits = false;
             self.known_generation = attempt.generation;
         }
     }
 
-    /// Takes back a plan's change from this time, for this generation of the object: the whole record
-    /// if nothing else made it, and otherwise whatever is still provisional. Returns whether a message
-    /// must be sent.
+    /// Withdraws the change that a plan made at `as_of`, for this generation of the object. If only
+    /// the plan made the record, all its fields go. Otherwise the change goes if it is still
+    /// provisional. Returns whether a message must be sent.
     pub fn withdraw(&mut self, as_of: Timestamp, generation: u64, now: Timestamp) -> bool {
         let is_waiting =
             (self.provisional.as_ref()).is_some_and(|it| it.is_planned && it.as_of == as_of);

@@ -82,8 +82,9 @@ impl Record {
         held
     }
 
-    /// Notes that the object holds the attempt's revision, or needed nothing if `served` is `None`.
-    /// The blob stays pending if it has a newer one, and fails if its custom metadata is invalid.
+    /// Records that the object holds the attempt's revision, or needed nothing if `served` is
+    /// `None`. The blob stays pending if it has a newer one, and fails if its custom metadata is
+    /// invalid.
     pub fn mark_synced(&mut self, attempt: Attempt, served: Option<ServingState>, now: Timestamp) {
         if self.state.is_tombstone() || attempt.revision <= self.synced_revision {
             return;
@@ -106,7 +107,7 @@ impl Record {
             return;
         }
         self.fields.forget_removals();
-        (self.spares_edits, self.sighting) = (false, None);
+        (self.keeps_harmless_edits, self.check_request) = (false, None);
         self.progress.attempts += 1;
         self.progress.last_error = None;
         self.progress.dead_letter = None;
@@ -161,12 +162,8 @@ impl Record {
                 self.give_up(State::Failed, failure);
             }
             _ => {
-                let retry_after = match error {
-                    StorageError::Unavailable { retry_after, .. } => *retry_after,
-                    _ => None,
-                };
                 // The token is random, which is all that the jitter needs.
-                let delay = backoff(progress.attempts, retry_after, attempt.token);
+                let delay = backoff(progress.attempts, error.retry_after(), attempt.token);
                 progress.next_attempt_at = Some(now + delay);
                 progress.last_error = Some(failure);
             }

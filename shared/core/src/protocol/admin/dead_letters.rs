@@ -22,7 +22,7 @@ const TIME_TO_FINISH: Duration = Duration::from_secs(15);
 const MAX_UNREADABLE: usize = 500;
 const BODY_CHARACTERS: usize = 1000;
 
-/// What one call of `POST /admin/clear-dead-letters` did.
+/// What one call of `POST /admin/clear-dead-characters` did.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ClearedDeadLetters {
     /// How many messages were deleted.

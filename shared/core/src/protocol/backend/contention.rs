@@ -18,6 +18,7 @@ pub struct Contention {
 }
 
 impl Contention {
+    /// The state before the first swap.
     pub fn new() -> Self {
         Self {
             began: Instant::now(),

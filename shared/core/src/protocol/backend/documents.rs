@@ -20,8 +20,8 @@ impl Backend {
         Ok(self.document_and_etag().await?.0)
     }
 
-    /// Applies `edit` to a document atomically, and returns its result. `edit` may run again, even on
-    /// its own result, so it must be idempotent. The caller must set a deadline.
+    /// Applies `edit` to a document atomically, and returns its result. `edit` may run again, even
+    /// on its own result, so it must be idempotent. The caller must set a deadline.
     pub async fn update_document<D: Document, T>(
         &self,
         mut edit: impl FnMut(&mut D) -> T,

@@ -25,11 +25,12 @@ pub enum Timer {
     OldestPendingAge,
     /// How long the oldest pending bulk change has waited.
     OldestBulkAge,
-    /// The time since a scan began that no complete scan has followed. 0 if there is none.
+    /// How long scans have been trying to complete. 0 if the last one did.
     UnfinishedScanAge,
 }
 
-/// A metric that says how many of something there are. The variant's name is its name in CloudWatch.
+/// A metric that says how many of something there are. The variant's name is its name in
+/// CloudWatch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gauge {
     /// Unsafe objects that were reported and left alone.
@@ -79,8 +80,8 @@ impl Metrics {
         self.readings().gauges.insert(gauge, value);
     }
 
-    /// Everything collected, as lines of JSON such as `{"Stack":"blobsync","SyncLag":120}`. A filter
-    /// takes one value from a line.
+    /// Everything collected, as lines of JSON such as `{"Stack":"blobsync","SyncLag":120}`. A
+    /// filter takes one value from a line.
     pub fn lines(&self, stack: &str) -> String {
         let (stack, mut lines) = (serde_json::Value::from(stack).to_string(), String::new());
         let mut add = |members: std::fmt::Arguments| {

@@ -49,7 +49,8 @@ pub enum SyncOutcome {
     Skipped,
     /// The message had nothing left to do.
     Discarded,
-    /// The blob was leased or in backoff, or its batch had no time for it, so the message comes back.
+    /// The blob was leased or in backoff, or its batch had no time for it, so the message comes
+    /// back.
     Waiting,
     /// The attempt failed, and another will follow.
     Retrying,

@@ -4,7 +4,7 @@
 mod notifications;
 mod scan_state;
 
-pub(crate) use notifications::note_reported;
+pub(crate) use notifications::log_unsafe_upload;
 pub use notifications::{Notification, NotificationLog, Watcher};
 pub use scan_state::{BucketPass, RunningScan, ScanCounts, ScanReport, ScanState};
 
@@ -29,7 +29,7 @@ pub struct WatchStatus {
     pub last: Option<ScanReport>,
     /// Why the running scan's last step failed, if it did. It is tried again.
     pub error: Option<String>,
-    /// When a scan began that no complete scan has followed.
+    /// When the first scan since the last complete one began. `None` if the last scan was complete.
     pub unfinished_since: Option<Timestamp>,
     /// When a notification last came from each bucket, to within a minute.
     pub notified_at: BTreeMap<String, Timestamp>,
@@ -65,7 +65,8 @@ impl WatchStatus {
     }
 }
 
-/// Publishes the metrics that the alarms watch. They stand for as long as their cause does.
+/// Publishes the metrics that the alarms watch. Each sweep repeats them, so an alarm lasts as long
+/// as its cause.
 pub(crate) async fn publish(backend: &Backend, metrics: &Metrics) -> Result<(), TableError> {
     let (status, now) = (WatchStatus::read(backend).await?, backend.host.now());
     metrics.set(Gauge::UnsafeObjects, status.unsafe_objects());

@@ -3,7 +3,7 @@
 use super::MAX_EXAMPLES;
 use crate::model::blob::{BlobId, ObjectKey};
 use crate::model::change::Priority;
-use crate::model::record::{Record, Sighting};
+use crate::model::record::{CheckRequest, Record};
 use crate::model::services::Services;
 use crate::protocol::backend::{Backend, Document};
 use crate::protocol::metrics::NotificationOutcome;
@@ -15,11 +15,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use tokio::time::{Instant, timeout, timeout_at};
 
-/// How long an entry of the [`NotificationLog`] is kept before a newer one may replace it, so that a
-/// flood of uploads does not become a flood of writes to that one item.
-const NOTE_INTERVAL: Duration = Duration::from_mins(1);
+/// How long an entry of the [`NotificationLog`] is kept before a newer one may replace it, so that
+/// a flood of uploads does not become a flood of writes to that one item.
+const LOG_INTERVAL: Duration = Duration::from_mins(1);
 /// The longest that a write to that log may delay a notification or a sync.
-const NOTE_TIMEOUT: Duration = Duration::from_secs(2);
+const LOG_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A bucket's report that an object was uploaded.
 #[derive(Debug, Clone)]
@@ -35,6 +35,7 @@ pub struct Notification {
 /// What operators are shown of the notifications. It is kept on a best-effort basis.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NotificationLog {
+    /// When a notification last came from each bucket.
     pub(super) notified_at: BTreeMap<String, Timestamp>,
     /// The latest unsafe uploads that were only reported, the oldest first.
     pub(super) reported: Vec<(BlobId, Timestamp)>,
@@ -48,8 +49,8 @@ impl Document for NotificationLog {
 pub struct Watcher {
     backend: Backend,
     services: Services,
-    /// When this process last noted a notification of each bucket.
-    noted_at: Mutex<BTreeMap<String, Timestamp>>,
+    /// When this process last logged a notification of each bucket.
+    logged_at: Mutex<BTreeMap<String, Timestamp>>,
 }
 
 impl Watcher {
@@ -58,12 +59,12 @@ impl Watcher {
         Self {
             backend,
             services,
-            noted_at: Mutex::default(),
+            logged_at: Mutex::default(),
         }
     }
 
     /// Records a notification and sends its message. After an error it must be sent again.
-    pub async fn take(
+    pub async fn accept(
         &self,
         notification: &Notification,
         deadline: Instant,
@@ -79,7 +80,7 @@ impl Watcher {
             deadline,
             self.record(&blob, notification.generation, deadline),
         );
-        let (recorded, ()) = tokio::join!(record, self.note_time(&notification.bucket));
+        let (recorded, ()) = tokio::join!(record, self.log_arrival(&notification.bucket));
         recorded.unwrap_or_else(|_| Err(TableError::Unavailable("no answer in time".into())))
     }
 
@@ -93,8 +94,9 @@ impl Watcher {
             if record.is_duplicate(generation) {
                 return (NotificationOutcome::Duplicate, None);
             }
-            record.sight(Sighting::notified(generation, now), Priority::Live, now);
-            // An old generation still gets a look, since GCS does not promise that their numbers rise.
+            record.request_check(CheckRequest::notified(generation, now), Priority::Live, now);
+            // An old generation still gets a look, since GCS does not promise that their numbers
+            // rise.
             let outcome = if record.known_generation > Some(generation) {
                 NotificationOutcome::OldGeneration
             } else {
@@ -110,19 +112,22 @@ impl Watcher {
         Ok(outcome)
     }
 
-    async fn note_time(&self, bucket: &str) {
+    async fn log_arrival(&self, bucket: &str) {
         let now = self.backend.host.now();
         {
-            let mut noted_at = self.noted_at.lock().unwrap_or_else(PoisonError::into_inner);
-            if noted_at
+            let mut logged_at = self
+                .logged_at
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            if logged_at
                 .get(bucket)
-                .is_some_and(|time| now < *time + NOTE_INTERVAL)
+                .is_some_and(|time| now < *time + LOG_INTERVAL)
             {
                 return;
             }
-            noted_at.insert(bucket.to_owned(), now);
+            logged_at.insert(bucket.to_owned(), now);
         }
-        note(&self.backend, |log| {
+        update_log(&self.backend, |log| {
             let time = log.notified_at.entry(bucket.to_owned()).or_insert(now);
             *time = now.max(*time);
         })
@@ -130,14 +135,14 @@ impl Watcher {
     }
 }
 
-/// Names an unsafe upload for `status` to show, unless many have just been named.
-pub async fn note_reported(backend: &Backend, blob: &BlobId) {
+/// Logs an unsafe upload, and saves its name for `status` unless many have just been saved.
+pub async fn log_unsafe_upload(backend: &Backend, blob: &BlobId) {
     let (service, key) = (blob.service_name.as_str(), blob.key.as_str());
     tracing::warn!(service, key, "unsafe object left alone");
     let now = backend.host.now();
-    note(backend, |NotificationLog { reported, .. }| {
+    update_log(backend, |NotificationLog { reported, .. }| {
         reported.retain(|(other, _)| other != blob);
-        if reported.len() == MAX_EXAMPLES && reported[0].1 + NOTE_INTERVAL <= now {
+        if reported.len() == MAX_EXAMPLES && reported[0].1 + LOG_INTERVAL <= now {
             reported.remove(0);
         }
         if reported.len() < MAX_EXAMPLES {
@@ -147,9 +152,9 @@ pub async fn note_reported(backend: &Backend, blob: &BlobId) {
     .await;
 }
 
-async fn note(backend: &Backend, edit: impl FnMut(&mut NotificationLog)) {
+async fn update_log(backend: &Backend, edit: impl FnMut(&mut NotificationLog)) {
     if !matches!(
-        timeout(NOTE_TIMEOUT, backend.update_document(edit)).await,
+        timeout(LOG_TIMEOUT, backend.update_document(edit)).await,
         Ok(Ok(()))
     ) {
         tracing::warn!("notification log not saved");

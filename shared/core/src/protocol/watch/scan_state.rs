@@ -1,12 +1,12 @@
 //! The scan's stored state: where it has got to, and what it has found.
 //!
-//! There is one such document, and only the run that owns it may add to it. So two scans never
-//! overlap, and any run can take up one that another has left.
+//! There is one such document, and only the execution that owns it may add to it. So two scans
+//! never overlap, and any execution can take up one that another has left.
 
 use super::MAX_EXAMPLES;
 use crate::model::blob::BlobId;
 use crate::protocol::backend::Document;
-use crate::traits::lister::Unlisted;
+use crate::traits::lister::RemainingRange;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
@@ -20,7 +20,7 @@ pub struct ScanState {
     pub last: Option<ScanReport>,
     /// For each bucket, when the last scan that covered all of it began.
     pub complete: BTreeMap<String, Timestamp>,
-    /// When a scan began that no complete scan has followed.
+    /// When the first scan since the last complete one began. `None` if the last scan was complete.
     pub unfinished_since: Option<Timestamp>,
 }
 
@@ -28,13 +28,13 @@ impl Document for ScanState {
     const NAME: &'static str = "scan";
 }
 
-/// A checkpoint of the scan under way. The counts and the work left are saved together, so no object
-/// is counted twice, however often the scan is resumed.
+/// A checkpoint of the scan under way. The counts and the work left are saved together, so no
+/// object is counted twice, however often the scan is resumed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunningScan {
-    /// The run that works on it.
+    /// The execution that works on it.
     pub owner: String,
-    /// When that run last showed that it is alive.
+    /// When that execution last showed that it is alive.
     pub saved_at: Timestamp,
     /// The listings still to be made. The first is under way.
     pub passes: VecDeque<BucketPass>,
@@ -44,8 +44,8 @@ pub struct RunningScan {
     pub error: Option<String>,
 }
 
-/// One listing of a bucket. The first pass repairs only unsafe objects. If it meets harmless ones that
-/// need a repair, a second pass follows once every bucket has had its first.
+/// One listing of a bucket. The first pass repairs only unsafe objects. If it meets harmless ones
+/// that need a repair, a second pass follows once every bucket has had its first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BucketPass {
     /// The bucket.
@@ -55,7 +55,8 @@ pub struct BucketPass {
     /// Whether this pass has left a repair for the second.
     pub needs_second: bool,
     /// The names that it has yet to cover.
-    pub unlisted: Vec<Unlisted>,
+    #[serde(rename = "unlisted")]
+    pub remaining: Vec<RemainingRange>,
 }
 
 impl BucketPass {
@@ -65,7 +66,7 @@ impl BucketPass {
             bucket,
             is_second,
             needs_second: false,
-            unlisted: vec![Unlisted::default()],
+            remaining: vec![RemainingRange::default()],
         }
     }
 }

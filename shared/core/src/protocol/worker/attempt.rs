@@ -4,7 +4,7 @@
 //! therefore only meet the object that it saw, never one that holds a newer state. That is why no
 //! retry happens here: a claimed state must never be sent with a later precondition.
 
-use super::Job;
+use super::SyncJob;
 use crate::model::object::{ObjectVersion, Patch};
 use crate::model::record::{Attempt, Cause, Decision, Purpose, State};
 use crate::model::storage_error::StorageError;
@@ -40,7 +40,7 @@ enum WriteOutcome {
     Failed(StorageError),
 }
 
-impl Job<'_> {
+impl SyncJob<'_> {
     /// Runs steps 2 to 6 of `docs/architecture.md`. With `may_restart`, a conflict is left for the
     /// caller to retry at once, and is not counted as a failure.
     pub async fn attempt(
@@ -65,13 +65,14 @@ impl Job<'_> {
         };
 
         let (revision, was_settled) = (read.revision, !read.unsettled);
-        // A generation that another worker has noted meanwhile may be newer than the one just read.
-        // Deciding on the older one would replace those notes.
-        let noted = read.noted_generations();
-        let is_other = |it: &u64| *it != object.version.generation && !noted.contains(&Some(*it));
+        // If another worker records a different generation meanwhile, the object just read may have
+        // been replaced. It is then read again, so as not to overwrite what that worker recorded.
+        let recorded = read.recorded_generations();
+        let is_other =
+            |it: &u64| *it != object.version.generation && !recorded.contains(&Some(*it));
         let policy = self.worker.policy.for_blob(self.blob());
         let decide = self.update(known, |record, now| {
-            let may_be_replaced = record.noted_generations().iter().flatten().any(is_other);
+            let may_be_replaced = record.recorded_generations().iter().flatten().any(is_other);
             if record.state != State::Pending
                 || may_be_replaced
                 || record.wait_for_change(&object, now)
@@ -108,7 +109,7 @@ impl Job<'_> {
         let outcome = match decision.purpose {
             Purpose::Guard => SyncOutcome::Guarded,
             Purpose::Report => {
-                watch::note_reported(&self.worker.backend, self.blob()).await;
+                watch::log_unsafe_upload(&self.worker.backend, self.blob()).await;
                 SyncOutcome::Reported
             }
             _ if decided.must_write => SyncOutcome::Written,

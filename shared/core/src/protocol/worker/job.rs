@@ -1,7 +1,7 @@
 //! Handles one message: waits until its blob is free, makes an attempt, and decides whether the
 //! message is deleted or delivered again.
 
-use super::Job;
+use super::SyncJob;
 use super::attempt::AttemptOutcome;
 use crate::model::backoff::backoff;
 use crate::model::record::NextStep;
@@ -32,7 +32,7 @@ pub(super) enum MessageAction {
     RedeliverIn(Duration),
 }
 
-impl Job<'_> {
+impl SyncJob<'_> {
     /// Handles the message. Any error, even a panic, fails this message alone.
     pub async fn run(self, read: ReadResult) -> MessageAction {
         let run = AssertUnwindSafe(async { self.run_to_end(read?).await });
@@ -49,13 +49,13 @@ impl Job<'_> {
     }
 
     /// Leaves the message to a later batch, since this one has no time for it.
-    pub fn put_off(self) -> MessageAction {
+    pub fn defer(self) -> MessageAction {
         self.metrics.count(SyncOutcome::Waiting);
         self.back_off()
     }
 
-    /// The wait after a setback that is not on the record, which goes by the message's receive
-    /// count. Without it, an outage would soon use up the message's receives.
+    /// The backoff for a failure that the record does not count, based on the receive count
+    /// instead. Without it, an outage would soon use up the message's receives.
     fn back_off(self) -> MessageAction {
         let random = self.worker.backend.host.random();
         MessageAction::RedeliverIn(backoff(self.delivery.receive_count, None, random))
@@ -69,7 +69,7 @@ impl Job<'_> {
         self.update(&mut known, |record, now| record.revive(self.delivery, now))
             .await?;
         if self.next_step(known.as_ref()) == NextStep::Try {
-            self.pace.turn().await;
+            self.pace.wait_for_turn().await;
         }
         let (mut races, mut poll_interval) = (0, FIRST_LEASE_POLL);
         for _ in 0..MAX_ROUNDS {

@@ -48,7 +48,7 @@ pub struct Worker {
 
 /// The work on one message. `job` has its loop, and `attempt` one pass through the protocol.
 #[derive(Clone, Copy)]
-struct Job<'a> {
+struct SyncJob<'a> {
     worker: &'a Worker,
     delivery: &'a Delivery,
     pace: &'a Pace,
@@ -56,7 +56,7 @@ struct Job<'a> {
     deadline: Instant,
 }
 
-impl Job<'_> {
+impl SyncJob<'_> {
     fn blob(&self) -> &BlobId {
         &self.delivery.message.blob
     }
@@ -87,14 +87,14 @@ impl Worker {
         // The messages that are nearest to the dead-letter queue go first.
         newest.sort_by_key(|(_, delivery)| Reverse(delivery.receive_count));
         let jobs_end = deadline - REPORT_TIME;
-        let jobs = newest.iter().map(|(_, delivery)| Job {
+        let jobs = newest.iter().map(|(_, delivery)| SyncJob {
             worker: self,
             delivery,
             pace: &pace,
             metrics,
             deadline: jobs_end,
         });
-        let jobs: Vec<Job> = jobs.collect();
+        let jobs: Vec<SyncJob> = jobs.collect();
         for (index, action) in self.run(&jobs, jobs_end).await {
             if let MessageAction::RedeliverIn(delay) = action {
                 failed.push((newest[index].0, Some(delay)));
@@ -111,14 +111,14 @@ impl Worker {
     }
 
     /// Runs the jobs through the window. Returns each one's index and action, as they end.
-    async fn run(&self, jobs: &[Job<'_>], deadline: Instant) -> Vec<(usize, MessageAction)> {
+    async fn run(&self, jobs: &[SyncJob<'_>], deadline: Instant) -> Vec<(usize, MessageAction)> {
         let window = Window::new(deadline);
         let blobs: Vec<BlobId> = jobs.iter().map(|job| job.blob().clone()).collect();
         let admitted = window.admit(&self.backend, &blobs).enumerate();
-        let ended = admitted.map(|(index, (read, room))| async move {
-            match room {
+        let ended = admitted.map(|(index, (read, permit))| async move {
+            match permit {
                 Some(_held) => (index, jobs[index].run(read).await),
-                None => (index, jobs[index].put_off()),
+                None => (index, jobs[index].defer()),
             }
         });
         ended.buffer_unordered(usize::MAX).collect().await

@@ -51,7 +51,7 @@ impl Pace {
     }
 
     /// Waits until the next blob may start.
-    pub async fn turn(&self) {
+    pub async fn wait_for_turn(&self) {
         let earlier = self.spacing * self.turns.fetch_add(1, Relaxed);
         self.wait(earlier.mul_f64(STARTING_SHARE)).await;
     }

@@ -10,13 +10,14 @@ use std::ops::RangeInclusive;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
-/// The most blobs in progress. Each has a connection to storage, and Lambda allows 1,024 open files.
+/// The most blobs in progress. Each has a connection to storage, and Lambda allows 1,024 open
+/// files.
 const SLOTS: usize = 400;
 /// A record takes one more slot for each this many bytes of custom metadata, of which a sync holds
 /// several copies.
 const BYTES_PER_SLOT: usize = 2048;
-/// How many records one call reads. They are in memory before their size is known, so a batch begins
-/// with the fewest, and reads more only while its records are small.
+/// How many records one call reads. They are in memory before their size is known, so a batch
+/// begins with the fewest, and reads more only while its records are small.
 const RECORDS_PER_READ: RangeInclusive<usize> = 10..=50;
 
 /// The slots of one batch.
@@ -35,8 +36,8 @@ impl Window {
         }
     }
 
-    /// Gives each blob's record in order, once there is room for it. The room lasts until the permit
-    /// is dropped. A blob that the window closed on has no permit.
+    /// Gives each blob's record in order, once there is room for it. The room lasts until the
+    /// permit is dropped. A blob that the window closed on has no permit.
     pub fn admit<'a>(
         &'a self,
         backend: &'a Backend,
@@ -52,8 +53,8 @@ impl Window {
         });
         reads.flat_map(stream::iter).then(move |read| async move {
             let slots = u32::try_from(slots_of(&read)).expect("it is at most SLOTS");
-            let room = before(self.closes_at, self.slots.acquire_many(slots)).await;
-            (read, room.and_then(Result::ok))
+            let permit = before(self.closes_at, self.slots.acquire_many(slots)).await;
+            (read, permit.and_then(Result::ok))
         })
     }
 }

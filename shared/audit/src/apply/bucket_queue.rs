@@ -1,8 +1,8 @@
 //! One bucket's part of a run: its waiting jobs, its pace and its failures.
 
-use super::attempt::Attempted;
-use super::failures::{Failures, Next, describe};
-use super::{Job, Outcome, Pacer};
+use super::attempt::AttemptResult;
+use super::failures::{FailureAction, FailureTracker, describe};
+use super::{JobOutcome, Pacer, WriteJob};
 use crate::progress::Progress;
 use anyhow::{Result, bail};
 use blobsync_core::model::storage_error::StorageError;
@@ -17,32 +17,33 @@ use tokio::time::Instant;
 const WARNING_GAP: Duration = Duration::from_mins(1);
 
 /// What becomes of a job after an attempt.
-pub enum AfterAttempt {
+pub enum JobAction {
     /// It has ended.
-    Finished(Outcome),
+    Finish(JobOutcome),
     /// It gets another attempt after this long.
     Wait(Duration),
 }
 
-/// The state of one bucket.
-pub struct Lane {
+/// One bucket's waiting jobs, with its rate limit and its recent failures.
+pub struct BucketQueue {
+    /// The bucket.
     pub storage: Arc<dyn Storage>,
     /// The jobs that wait only for their turn.
-    pub ready: VecDeque<Box<Job>>,
+    pub ready: VecDeque<Box<WriteJob>>,
     pacer: Pacer,
-    failures: Failures,
+    failures: FailureTracker,
     started: Instant,
     next_warning: Duration,
 }
 
-impl Lane {
-    /// A lane whose pace starts now.
+impl BucketQueue {
+    /// An empty queue whose pace starts now.
     pub fn new(storage: Arc<dyn Storage>, limit: Option<NonZeroU32>) -> Self {
         Self {
             storage,
             ready: VecDeque::new(),
             pacer: Pacer::new(limit),
-            failures: Failures::default(),
+            failures: FailureTracker::default(),
             started: Instant::now(),
             next_warning: Duration::ZERO,
         }
@@ -50,7 +51,7 @@ impl Lane {
 
     /// The next job if its turn has come, and otherwise the time of that turn. `None` if no job is
     /// ready.
-    pub fn next_job(&mut self) -> Option<Result<Box<Job>, Instant>> {
+    pub fn next_job(&mut self) -> Option<Result<Box<WriteJob>, Instant>> {
         self.ready.front()?;
         match self.pacer.take_turn(self.started.elapsed()) {
             Ok(()) => self.ready.pop_front().map(Ok),
@@ -61,49 +62,42 @@ impl Lane {
     /// Takes the result of an attempt. An error ends the run.
     pub fn after_attempt(
         &mut self,
-        job: &mut Job,
-        attempted: Attempted,
+        job: &mut WriteJob,
+        attempted: AttemptResult,
         progress: &dyn Progress,
-    ) -> Result<AfterAttempt> {
+    ) -> Result<JobAction> {
         let now = self.started.elapsed();
         let error = match attempted {
             Ok(outcome) => {
                 self.pacer.answered(now);
                 let Some(outcome) = outcome else {
-                    return Ok(AfterAttempt::Wait(Duration::ZERO));
+                    return Ok(JobAction::Wait(Duration::ZERO));
                 };
                 self.failures.clear();
-                return Ok(AfterAttempt::Finished(outcome));
+                return Ok(JobAction::Finish(outcome));
             }
             Err(error) => error,
         };
         let (bucket, problem) = (&job.finding.bucket, describe(&error));
-        let wait = match self.failures.add(&error, job.is_leftover, now) {
-            Next::Retry => job.backoff.next_wait(retry_after(&error)),
-            Next::GiveUp => None,
-            Next::Stop => bail!("the bucket {bucket} cannot be written to: {problem}"),
+        let wait = match self.failures.add(&error, job.was_left_unfinished, now) {
+            FailureAction::Retry => job.backoff.next_wait(error.retry_after()),
+            FailureAction::GiveUp => None,
+            FailureAction::Stop => bail!("the bucket {bucket} cannot be written to: {problem}"),
         };
         if wait.is_none() || matches!(error, StorageError::Conflict(_)) {
             self.pacer.answered(now);
         } else {
-            self.pacer.failed(now, retry_after(&error));
+            self.pacer.failed(now, error.retry_after());
             if now >= self.next_warning {
                 self.next_warning = now + WARNING_GAP;
                 progress.warn(&format!(
-                    "{bucket}: {problem}. Trying again, and slowing down if it goes on."
+                    "{bucket}: {problem}. Trying again, at a lower rate if the errors continue."
                 ));
             }
         }
         Ok(wait.map_or(
-            AfterAttempt::Finished(Outcome::Failed(problem)),
-            AfterAttempt::Wait,
+            JobAction::Finish(JobOutcome::Failed(problem)),
+            JobAction::Wait,
         ))
-    }
-}
-
-fn retry_after(error: &StorageError) -> Option<Duration> {
-    match error {
-        StorageError::Unavailable { retry_after, .. } => *retry_after,
-        _ => None,
     }
 }

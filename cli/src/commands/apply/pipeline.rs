@@ -9,14 +9,14 @@
 //! closes its channel, which ends the steps before it.
 
 use super::batches;
-use super::deployment::Deployment;
+use super::deployment::DeploymentClient;
 use super::reporter::Reporter;
 use super::resume::Resume;
 use crate::submit::{Interrupt, Sender};
 use crate::terminal::count;
 use anyhow::{Context, Result, ensure};
-use blobsync_audit::apply::{Direction, Finished, Job, Outcome, Writer, feed};
-use blobsync_audit::plan::{Contents, Plan};
+use blobsync_audit::apply::{Direction, FinishedWrites, JobOutcome, WriteJob, Writer, feed};
+use blobsync_audit::plan::{Plan, PlanDigest};
 use blobsync_core::model::change::MAX_CHANGES;
 use blobsync_core::protocol::admin::MAX_PAGE;
 use std::cell::Cell;
@@ -41,26 +41,31 @@ impl Task {
     }
 }
 
-/// What the steps share.
-pub struct Run<'a> {
+/// One run of `apply` or `revert`, with what its steps share.
+pub struct Pipeline<'a> {
+    /// The command.
     pub task: Task,
+    /// Writes the objects.
     pub writer: Writer<'a>,
-    pub deployment: Option<&'a Deployment>,
+    /// `None` if there is no deployment to tell.
+    pub deployment: Option<&'a DeploymentClient>,
+    /// Stops the run at Ctrl-C.
     pub interrupt: &'a Interrupt,
+    /// Saves the progress.
     pub resume: &'a Resume,
 }
 
-impl Run<'_> {
+impl Pipeline<'_> {
     /// Takes every write that is not in `earlier` through all the steps.
-    pub async fn all_jobs(
+    pub async fn run(
         &self,
         plan: Plan,
-        contents: Contents,
-        earlier: &Finished,
+        digest: PlanDigest,
+        earlier: &FinishedWrites,
         reporter: &mut Reporter<'_>,
     ) -> Result<()> {
         let (to_write, writable) = unbounded_channel();
-        let read = async |next| feed(plan, contents, earlier, next).await;
+        let read = async |next| feed(plan, digest, earlier, next).await;
         let (read, written, told) = match (self.deployment, self.task) {
             (None, _) => {
                 let write = self.write(writable, None, reporter);
@@ -89,8 +94,8 @@ impl Run<'_> {
     /// Writes the objects. With `to_send`, it passes on each that holds the plan's write.
     async fn write(
         &self,
-        jobs: UnboundedReceiver<Box<Job>>,
-        to_send: Option<UnboundedSender<(Box<Job>, Outcome)>>,
+        jobs: UnboundedReceiver<Box<WriteJob>>,
+        to_send: Option<UnboundedSender<(Box<WriteJob>, JobOutcome)>>,
         reporter: &mut Reporter<'_>,
     ) -> Result<()> {
         let stop = async {
@@ -102,11 +107,11 @@ impl Run<'_> {
                 None => self.interrupt.requested().await,
             }
         };
-        let finish = |job: Box<Job>, outcome: Outcome| {
+        let finish = |job: Box<WriteJob>, outcome: JobOutcome| {
             reporter.add(&job, &outcome);
             match &to_send {
                 Some(next) if outcome.is_written() => drop(next.send((job, outcome))),
-                _ => self.remember(&job, &outcome),
+                _ => self.checkpoint(&job, &outcome),
             }
         };
         self.writer.run(jobs, stop, finish).await
@@ -114,8 +119,8 @@ impl Run<'_> {
 
     async fn send_rows(
         &self,
-        deployment: &Deployment,
-        written: UnboundedReceiver<(Box<Job>, Outcome)>,
+        deployment: &DeploymentClient,
+        written: UnboundedReceiver<(Box<WriteJob>, JobOutcome)>,
         max_queue: u64,
     ) -> Result<()> {
         let sender = Sender::new(&deployment.api, self.interrupt.clone());
@@ -125,7 +130,7 @@ impl Run<'_> {
             match deployment.send_rows(&sender, jobs, max_queue).await? {
                 0 => batch
                     .iter()
-                    .for_each(|(job, outcome)| self.remember(job, outcome)),
+                    .for_each(|(job, outcome)| self.checkpoint(job, outcome)),
                 more => refused.update(|refused| refused + more),
             }
             Ok(())
@@ -141,9 +146,9 @@ impl Run<'_> {
 
     async fn withdraw(
         &self,
-        deployment: &Deployment,
-        planned: UnboundedReceiver<Box<Job>>,
-        to_write: UnboundedSender<Box<Job>>,
+        deployment: &DeploymentClient,
+        planned: UnboundedReceiver<Box<WriteJob>>,
+        to_write: UnboundedSender<Box<WriteJob>>,
     ) -> Result<()> {
         let sender = Sender::new(&deployment.api, self.interrupt.clone());
         let withdrawn = batches::for_each(planned, MAX_PAGE.into(), async |mut batch| {
@@ -154,14 +159,15 @@ impl Run<'_> {
             }
             Ok(())
         });
+        let failure = "the revert has stopped, since the deployment could not be told of it";
         tokio::select! {
-            result = withdrawn => result.context("the plan's changes could not be withdrawn"),
+            result = withdrawn => result.context(failure),
             () = to_write.closed() => Ok(()),
         }
     }
 
     /// Checkpoints a job, unless a later run would have to report it again.
-    fn remember(&self, job: &Job, outcome: &Outcome) {
+    fn checkpoint(&self, job: &WriteJob, outcome: &JobOutcome) {
         if !job.needs_attention(outcome) {
             self.resume.add(job.index);
         }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 impl Record {
     /// Merges in another record of the same object. It may leave this one pending without a
     /// message, which the sweeper then sends.
-    pub fn absorb(&mut self, other: &Self, now: Timestamp) {
+    pub fn merge_record(&mut self, other: &Self, now: Timestamp) {
         if self.revision == Revision::default() {
             let blob = self.blob.clone();
             *self = Self {
@@ -20,10 +20,10 @@ impl Record {
         let mut other = other.clone();
         other.fall_back();
         self.fall_back();
-        (self.spares_edits, self.made_by_plan) = (false, None);
+        (self.keeps_harmless_edits, self.made_by_plan) = (false, None);
         let ours = std::mem::replace(&mut self.fields, other.fields.clone());
         self.fields.merge(ours);
-        self.sighting = self.sighting.or(other.sighting);
+        self.check_request = self.check_request.or(other.check_request);
         self.forced_download = self.forced_download.max(other.forced_download);
         // The other record's write may still land, and a write already under way for this record
         // cannot rule that out. So its lease is dropped, to force a new write.
@@ -31,14 +31,14 @@ impl Record {
             (self.unsettled, self.lease) = (true, None);
         }
         self.revision = self.revision.max(other.revision);
-        if self.fields.has_blob() || self.sighting.is_some() {
+        if self.fields.has_blob() || self.check_request.is_some() {
             self.queue(other.priority(), now);
         } else {
             self.delete(other.priority(), now);
         }
     }
 
-    /// Turns this record into an empty tombstone, once another has absorbed it.
+    /// Turns this record into an empty tombstone, once it has been merged into another.
     pub(crate) fn clear(&mut self, now: Timestamp) {
         self.fields = BlobFields::default();
         self.delete(self.priority(), now);

@@ -1,7 +1,7 @@
 //! What a browser does with an object, judged by its type and its disposition.
 //!
-//! This only words a summary; the policy decides what is unsafe. Browsers differ in the formats that
-//! they show, so every image, video and audio type counts as shown.
+//! This only words a summary; the policy decides what is unsafe. Browsers differ in the formats
+//! that they show, so every image, video and audio type counts as shown.
 
 use crate::fields::{CONTENT_DISPOSITION, CONTENT_TYPE, FieldValues, value};
 use blobsync_core::model::policy::{Disposition, MediaType, StoredDisposition};
@@ -91,7 +91,7 @@ impl Behaviour {
 }
 
 /// How an object is served, before or after a write.
-pub(super) struct Served {
+pub(super) struct BrowserView {
     /// Its `type/subtype` in lower case, or words that say why it has none. At most 255 bytes.
     pub type_name: String,
     /// Whether it has a well-formed `attachment`.
@@ -100,7 +100,7 @@ pub(super) struct Served {
     pub shown_as: Option<Media>,
 }
 
-impl Served {
+impl BrowserView {
     /// Reads the `old` or the `new` of a finding.
     pub fn of(values: &FieldValues) -> Self {
         let type_name = type_name(value(values, CONTENT_TYPE));

@@ -1,6 +1,8 @@
 //! Custom metadata: the application's own keys and values on an object.
 
-use super::packed::{PackedKeys, PackedValues};
+mod packed;
+
+use packed::{PackedKeys, PackedValues};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,9 +16,9 @@ type Entry = (String, Option<String>);
 /// [`Self::entries`] parse that text, so call them once and keep the result.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct CustomMetadata {
-    pub(super) values: PackedValues,
+    values: PackedValues,
     /// The null keys. No key is in both this and `values`.
-    pub(super) nulls: PackedKeys,
+    nulls: PackedKeys,
 }
 
 impl CustomMetadata {
@@ -30,6 +32,14 @@ impl CustomMetadata {
         Self {
             values: PackedValues::of_sorted((!entries.is_empty()).then_some(AsMap(&entries))),
             nulls: PackedKeys::of_sorted((!nulls.is_empty()).then_some(nulls)),
+        }
+    }
+
+    /// A write that removes these keys, and sets none.
+    pub(super) fn removing(keys: &BTreeSet<String>) -> Self {
+        Self {
+            values: PackedValues::default(),
+            nulls: PackedKeys::new(keys),
         }
     }
 
@@ -69,9 +79,19 @@ impl CustomMetadata {
     /// A copy with only the keys that have a value.
     #[must_use]
     pub fn without_nulls(&self) -> Self {
+        self.with_nulls_of(&Self::default())
+    }
+
+    /// A copy with only the keys that are null.
+    pub(super) fn only_nulls(&self) -> Self {
+        Self::default().with_nulls_of(self)
+    }
+
+    /// This one's values with the other's nulls. No key may be in both.
+    pub(super) fn with_nulls_of(&self, other: &Self) -> Self {
         Self {
             values: self.values.clone(),
-            nulls: PackedKeys::default(),
+            nulls: other.nulls.clone(),
         }
     }
 
@@ -124,6 +144,21 @@ impl<'a> Deserialize<'a> for CustomMetadata {
             values: PackedValues::of_text(values),
             nulls: PackedKeys::of_text(nulls),
         })
+    }
+}
+
+/// For `#[serde(with)]`: custom metadata that has only nulls, as an array of its keys.
+pub(super) mod as_null_keys {
+    use super::{CustomMetadata, Deserialize, Deserializer, Serialize, Serializer};
+
+    /// Writes the null keys.
+    pub fn serialize<S: Serializer>(custom: &CustomMetadata, to: S) -> Result<S::Ok, S::Error> {
+        custom.nulls.serialize(to)
+    }
+
+    /// Reads an array of keys as nulls.
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<CustomMetadata, D::Error> {
+        Deserialize::deserialize(from).map(|keys| CustomMetadata::removing(&keys))
     }
 }
 

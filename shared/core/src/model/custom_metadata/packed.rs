@@ -1,17 +1,19 @@
 //! Sorted maps and sets of strings, stored as JSON text to save memory.
 //!
 //! An uploader can fit thousands of keys into 8 KiB, and as a map they take fifty times that. A
-//! batch holds hundreds of such maps, so each is unpacked only while it is used. Other crates see
-//! them only through [`CustomMetadata`](super::custom_metadata::CustomMetadata).
+//! batch holds hundreds of such maps, so each is unpacked only while it is used. Only
+//! [`CustomMetadata`](super::CustomMetadata) uses them.
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+/// Keys with their values.
 pub type PackedValues = Packed<BTreeMap<String, String>>;
+/// Keys alone.
 pub type PackedKeys = Packed<BTreeSet<String>>;
 
 /// A collection that can be packed. It must be sorted, so that equal collections have equal JSON.
@@ -29,6 +31,7 @@ pub struct Packed<T> {
 }
 
 impl<T: Collection> Packed<T> {
+    /// Packs a collection.
     pub fn new(collection: &T) -> Self {
         Self::of_sorted((*collection != T::default()).then_some(collection))
     }
@@ -55,6 +58,7 @@ impl<T: Collection> Packed<T> {
 }
 
 impl<T> Packed<T> {
+    /// Whether the collection has no items.
     pub fn is_empty(&self) -> bool {
         self.json.is_none()
     }
@@ -84,11 +88,5 @@ impl<T: Collection> Serialize for Packed<T> {
             Some(json) => json.expect("it was packed as JSON").serialize(serializer),
             None => T::default().serialize(serializer),
         }
-    }
-}
-
-impl<'a, T: Collection> Deserialize<'a> for Packed<T> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        T::deserialize(deserializer).map(|collection| Self::new(&collection))
     }
 }

@@ -61,7 +61,8 @@ pub fn advise(status: &WatchStatus, output: &mut Output) -> Result<()> {
     }
     if status.last.as_ref().is_some_and(|it| it.counts.edited > 0) {
         note(
-            "An edited object is safe, but differs from its record. `blobsync retry KEY` sets it back.",
+            "An edited object is safe, but differs from its record. `blobsync retry KEY` sets \
+             it back.",
         );
     }
     Ok(())

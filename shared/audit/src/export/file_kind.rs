@@ -45,7 +45,7 @@ pub fn of_beginning(line: &[u8]) -> Option<&'static str> {
     let begins_with =
         |start: &[u8]| (line.get(..start.len())).is_some_and(|it| it.eq_ignore_ascii_case(start));
     match BEGINNINGS.iter().find(|(start, _)| begins_with(start)) {
-        Some((_, shape)) => Some(shape),
+        Some((_, kind)) => Some(kind),
         None if line.ends_with(b"FROM stdin;") => Some(SQL),
         None if line.contains(&0) => Some("it is binary, or UTF-16 without a byte-order mark"),
         None => None,
@@ -56,11 +56,11 @@ pub fn of_beginning(line: &[u8]) -> Option<&'static str> {
 pub fn of_header(line: &[u8]) -> Option<&'static str> {
     let words = line.split(|byte| b" |".contains(byte));
     let is_there = |column: Column| words.clone().any(|word| column.is_named(word));
-    let shape = if line.contains(&b' ') {
+    let kind = if line.contains(&b' ') {
         ALIGNED
     } else {
         "it has `|` between its cells, as psql -A and sqlite3 write without any quoting. If its \
          cells are quoted, add --format csv"
     };
-    Column::REQUIRED.into_iter().all(is_there).then_some(shape)
+    Column::REQUIRED.into_iter().all(is_there).then_some(kind)
 }

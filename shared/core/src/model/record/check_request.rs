@@ -1,8 +1,9 @@
 //! What a notification or a scan does to a record.
 //!
-//! Either only says that an object is worth a look. The worker then reads it, and writes by the
-//! usual protocol. An upload is put right. An edit takes an operator's rights, so it is undone only
-//! if it left the object unsafe. Our own writes are edits, so they cannot loop.
+//! Either one only asks the worker to check an object, which it does by the usual protocol. It
+//! corrects a new upload. It undoes an edit of the metadata only if that left the object unsafe,
+//! since only an operator can make one. Our own writes count as edits, so they cannot trigger more
+//! writes.
 
 use super::{Record, State};
 use crate::model::change::Priority;
@@ -19,18 +20,18 @@ const TIME_TO_ATTACH: Duration = Duration::from_secs(50);
 
 /// A notification's or a scan's request that the worker look at an object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct CheckRequest {
     /// The generation that was seen.
     pub generation: u64,
     /// Whether an object with no blob gets a rule's `Cache-Control`, if it has none.
     pub fills_cache_control: bool,
-    /// When an object with no type stops waiting for its change. A direct upload has no type until it
-    /// is attached, and waiting saves it a second write. Only a notification sets this.
+    /// When an object with no type stops waiting for its change. A direct upload has no type until
+    /// it is attached, and waiting saves it a second write. Only a notification sets this.
     pub wait_until: Option<Timestamp>,
 }
 
-impl Sighting {
-    /// The sighting that a notification makes.
+impl CheckRequest {
+    /// The request that a notification makes.
     pub fn notified(generation: u64, now: Timestamp) -> Self {
         Self {
             generation,
@@ -46,32 +47,42 @@ impl Sighting {
 
 /// What a scan does about one listed object.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct ScanVerdict {
+pub struct ScanAction {
     /// Whether to report it: it is unsafe and stays so, or an edit made it differ from its record.
     pub is_reported: bool,
-    /// The sighting to record, if the worker should look at it.
-    pub sighting: Option<Sighting>,
+    /// The request to record, if the worker should look at it.
+    pub check_request: Option<CheckRequest>,
 }
 
 impl Record {
     /// Has the worker look at the object. The caller sends the message.
-    pub fn sight(&mut self, sighting: Sighting, priority: Priority, now: Timestamp) {
-        // A second upload must not put off what the first one called for.
-        self.sighting = Some(self.sighting.map_or(sighting, |earlier| Sighting {
-            generation: sighting.generation,
-            fills_cache_control: sighting.fills_cache_control || earlier.fills_cache_control,
-            wait_until: earlier.wait_until.or(sighting.wait_until),
-        }));
-        self.spares_edits |= self.is_idle();
+    pub fn request_check(
+        &mut self,
+        check_request: CheckRequest,
+        priority: Priority,
+        now: Timestamp,
+    ) {
+        // The earlier deadline stays, so that repeated uploads cannot postpone the guard.
+        self.check_request =
+            Some(
+                self.check_request
+                    .map_or(check_request, |earlier| CheckRequest {
+                        generation: check_request.generation,
+                        fills_cache_control: check_request.fills_cache_control
+                            || earlier.fills_cache_control,
+                        wait_until: earlier.wait_until.or(check_request.wait_until),
+                    }),
+            );
+        self.keeps_harmless_edits |= self.is_idle();
         self.queue(self.priority_with(priority), now);
     }
 
     /// Whether a notification of this generation adds nothing: the worker has dealt with it, or is
     /// about to.
     pub fn is_duplicate(&self, generation: u64) -> bool {
-        let is_same = |it: Sighting| it.is_notified() && it.generation == generation;
+        let is_same = |it: CheckRequest| it.is_notified() && it.generation == generation;
         self.known_generation == Some(generation)
-            || (self.state == State::Pending && self.sighting.is_some_and(is_same))
+            || (self.state == State::Pending && self.check_request.is_some_and(is_same))
     }
 
     /// Whether the object was uploaded since the worker last dealt with it.
@@ -88,13 +99,13 @@ impl Record {
 
     /// Judges a listed object. `began` is when this scan began, and `since` when the last complete
     /// scan of its bucket did.
-    pub fn scan(
+    pub fn scan_action(
         &self,
         object: &StoredObject,
         policy: ObjectPolicy,
         began: Timestamp,
         since: Option<Timestamp>,
-    ) -> ScanVerdict {
+    ) -> ScanAction {
         // The listing may show the object as it was before the worker wrote it.
         let is_just_synced =
             matches!(self.state, State::Synced | State::Guarded) && self.since >= began;
@@ -103,44 +114,48 @@ impl Record {
             self.is_new_upload(object),
         );
         let rule = policy.unrecorded().unwrap_or(Unrecorded::Report);
-        let sighting = Sighting {
+        let check_request = CheckRequest {
             generation: object.version.generation,
             fills_cache_control: is_new && since.is_some_and(|since| object.created >= Some(since)),
             wait_until: None,
         };
         if self.fields.has_blob() {
-            return ScanVerdict {
+            return ScanAction {
                 is_reported: !is_unsafe
                     && !is_new
                     && !is_just_synced
                     && self.was_edited(object, policy),
-                sighting: (is_unsafe || is_new).then_some(sighting),
+                check_request: (is_unsafe || is_new).then_some(check_request),
             };
         }
         let lacks_header =
             object.metadata.cache_control.is_none() && policy.cache_control().is_some();
         let needs_write = (is_unsafe && rule == Unrecorded::Guard)
-            || (lacks_header && sighting.fills_cache_control);
-        let is_about_to_be_guarded =
-            self.state == State::Pending && self.if_unsafe(object, policy) == Unrecorded::Guard;
-        ScanVerdict {
+            || (lacks_header && check_request.fills_cache_control);
+        let is_about_to_be_guarded = self.state == State::Pending
+            && self.action_if_unsafe(object, policy) == Unrecorded::Guard;
+        ScanAction {
             is_reported: is_unsafe
                 && rule == Unrecorded::Report
                 && !is_just_synced
                 && !is_about_to_be_guarded,
-            sighting: needs_write.then_some(sighting),
+            check_request: needs_write.then_some(check_request),
         }
     }
 
     /// What the worker does about the object, if it is unsafe and has no blob.
-    pub(super) fn if_unsafe(&self, object: &StoredObject, policy: ObjectPolicy) -> Unrecorded {
-        match (self.sighting, policy.unrecorded()) {
+    pub(super) fn action_if_unsafe(
+        &self,
+        object: &StoredObject,
+        policy: ObjectPolicy,
+    ) -> Unrecorded {
+        match (self.check_request, policy.unrecorded()) {
             _ if self.is_planned() => Unrecorded::Guard,
             (_, Some(rule @ (Unrecorded::Guard | Unrecorded::Ignore))) => rule,
             // The object is newer than its export, so its row was dropped.
             (None, _) => Unrecorded::Guard,
             // A scan makes its own report.
-            (Some(sighting), _) if !sighting.is_notified() => Unrecorded::Ignore,
+            (Some(check_request), _) if !check_request.is_notified() => Unrecorded::Ignore,
             (_, Some(Unrecorded::Report)) => Unrecorded::Report,
             (_, None) if self.is_new_upload(object) => Unrecorded::Guard,
             // A late notification must not undo an edit, such as a revert.

@@ -1,22 +1,22 @@
-//! One dialect's attempt to read a row.
+//! Parses rows in one dialect.
 
-use super::Header;
-use super::row::{Fault, RowBuilder, Splitter};
+use super::TableHeader;
+use super::row::{RowBuilder, RowFault, Splitter};
 use crate::export::cells::Cells;
 use crate::export::lines::Piece;
 
 /// Feeds lines to a splitter until they make a row, or cannot.
-pub struct Reading {
+pub struct RowParser {
     splitter: Box<dyn Splitter>,
     row: RowBuilder,
     lines_ended: u64,
     /// `None` while the row needs more input.
-    outcome: Option<Result<(), Fault>>,
+    outcome: Option<Result<(), RowFault>>,
 }
 
-impl Reading {
+impl RowParser {
     /// Reads this table's rows with this splitter.
-    pub fn new(splitter: impl Splitter + 'static, header: &Header) -> Self {
+    pub fn new(splitter: impl Splitter + 'static, header: &TableHeader) -> Self {
         Self {
             splitter: Box::new(splitter),
             row: RowBuilder::new(header),
@@ -47,18 +47,18 @@ impl Reading {
             Ok(false) => None,
             Ok(true) => Some(Ok(())),
             Err(fault) if is_first_line => Some(Err(fault)),
-            Err(_) => Some(Err(Fault::Unclosed)),
+            Err(_) => Some(Err(RowFault::Unclosed)),
         };
         self.outcome == Some(Ok(()))
     }
 
     /// The row's cells and its number of lines, or why there is no row.
-    pub fn row(&self) -> Result<(&Cells, u64), Fault> {
-        self.outcome.unwrap_or(Err(Fault::Unclosed))?;
+    pub fn row(&self) -> Result<(&Cells, u64), RowFault> {
+        self.outcome.unwrap_or(Err(RowFault::Unclosed))?;
         Ok((&self.row.cells, self.lines_ended))
     }
 
-    fn split(&mut self, piece: Piece) -> Result<bool, Fault> {
+    fn split(&mut self, piece: Piece) -> Result<bool, RowFault> {
         self.splitter.feed(piece.text, &mut self.row)?;
         let Some(ending) = piece.ending else {
             return Ok(false);
