@@ -9,11 +9,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::process::Command;
 
+/// The name of the export that [`Lab::export`] writes in the scratch folder.
 pub const EXPORT: &str = "export.csv";
 const OUTPUT: &str = "output";
 
 impl Lab {
-    /// The command has no way to federate, so from here on the bucket asks for no token.
+    /// Builds a `blobsync` command. It cannot use federation, so this also stops the bucket from
+    /// requiring a token.
     pub fn blobsync(&self, arguments: &[&str]) -> Command {
         (self.google.gcs).configure(|behaviour| behaviour.required_token = None);
         let mut command = self.program("blobsync");
@@ -47,7 +49,8 @@ impl Lab {
         self.output()?.lines().map(key).collect()
     }
 
-    /// Fills the bucket and writes its export. The objects of the first `drifted` blobs need a write.
+    /// Fills the bucket and writes its export. The objects of the first `drifted` blobs need a
+    /// write.
     pub fn fill_bucket(
         &mut self,
         count: usize,
@@ -68,7 +71,7 @@ impl Lab {
         Ok(blobs)
     }
 
-    /// As PostgreSQL writes CSV, and in no order of keys.
+    /// Writes the blobs to [`EXPORT`] as PostgreSQL's CSV, not sorted by key.
     pub fn export(&self, blobs: &[Blob]) -> io::Result<()> {
         let mut file = BufWriter::new(File::create(self.folders.scratch.join(EXPORT))?);
         writeln!(file, "id,key,filename,content_type,metadata,service_name")?;

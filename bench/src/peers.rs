@@ -8,6 +8,7 @@ use serde_json::Value;
 use std::fs;
 use std::process::Command;
 
+/// Starts the Python worker as a Lambda function, with this many threads.
 pub async fn python_worker(lab: &Lab, threads: usize) -> Function {
     let mut command = lab.python();
     command.args(["-m", "awslambdaric", "worker.handler"]);
@@ -23,7 +24,7 @@ pub fn python_script(lab: &Lab, script: &str, input: &str, threads: usize) -> Co
     command
 }
 
-/// `gcloud storage objects`, in one process, and with every address that it knows on loopback.
+/// Builds a `gcloud storage objects` command that uses one process, and only loopback endpoints.
 pub fn gcloud(lab: &Lab, arguments: &[&str]) -> Command {
     (lab.google.gcs).configure(|behaviour| behaviour.required_token = None);
     let mut command = lab.command("gcloud");
@@ -50,6 +51,7 @@ pub fn gcloud(lab: &Lab, arguments: &[&str]) -> Command {
     command
 }
 
+/// Builds an `rclone lsjson` command that lists the whole bucket without credentials.
 pub fn rclone_listing(lab: &Lab) -> Command {
     (lab.google.gcs).configure(|behaviour| behaviour.required_token = None);
     let mut command = lab.command("rclone");
@@ -70,6 +72,7 @@ pub fn rclone_listing(lab: &Lab) -> Command {
 
 /// A running Sidekiq process, with its own Redis.
 pub struct Sidekiq {
+    /// The Sidekiq process, which is the one measured.
     pub process: Process,
     _redis: Process,
 }

@@ -7,16 +7,17 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-/// The stand-ins' core, then the measured one.
+/// The core for the stand-ins, then the core for measured processes.
 static CORES: LazyLock<[usize; 2]> = LazyLock::new(|| {
     let allowed = sched_getaffinity(None).expect("this thread's cores");
     let mut cores = (0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core));
     [cores.next(), cores.next_back()].map(|core| core.expect("the benchmark needs two cores"))
 });
 
-/// Where measured processes are put, to give them a share of their core.
+/// The cgroup from `--cgroup`, in which measured processes run, such as one with a CPU quota.
 pub static CGROUP: OnceLock<PathBuf> = OnceLock::new();
 
+/// Pins the calling thread, which runs the stand-ins, to their core.
 pub fn pin_stand_ins() {
     pin_this_thread(CORES[0]);
 }
@@ -27,7 +28,7 @@ fn pin_this_thread(core: usize) {
     sched_setaffinity(None, &cores).expect("the core is allowed");
 }
 
-/// From a `stat` file: in user and kernel mode, over all threads, to the kernel's tick of 10 ms.
+/// The CPU time in a `/proc` `stat` file: user and kernel, over all threads, to the nearest tick.
 fn cpu_in(stat: &str) -> Duration {
     let (_, after_name) = stat.rsplit_once(") ").expect("the format of proc(5)");
     let user_and_kernel = after_name.split(' ').skip(11).take(2);
@@ -43,23 +44,29 @@ pub fn stand_ins_cpu() -> Duration {
 /// A child process whose CPU time and memory can be read. It is killed when dropped.
 pub struct Process {
     child: Child,
+    /// The moment just before the process was spawned.
     pub started: Instant,
 }
 
 /// How a process ended, and what it used.
 pub struct Finished {
+    /// The exit status.
     pub status: ExitStatus,
+    /// The wall-clock time from start to exit.
     pub took: Duration,
+    /// The CPU time, in user and kernel mode.
     pub cpu: Duration,
+    /// The peak resident memory, as last sampled before the exit.
     pub peak_mib: f64,
-    /// What the stand-ins used meanwhile.
+    /// The CPU time that the stand-ins used meanwhile.
     pub stand_ins_cpu: Duration,
 }
 
 impl Process {
+    /// Starts a process on the measured core, and in [`CGROUP`] if that is set.
     pub async fn start(mut command: Command) -> Self {
         let (sender, receiver) = tokio::sync::oneshot::channel();
-        // A child inherits its thread's core. `taskset` would add its own start to a cold one.
+        // A child inherits its thread's core. Using `taskset` would add to a cold start's time.
         thread::spawn(move || {
             pin_this_thread(CORES[1]);
             drop(sender.send(Self::on_this_core(&mut command)));
@@ -72,6 +79,7 @@ impl Process {
         process
     }
 
+    /// Starts a process on the calling thread's core, as for a server that is not measured.
     pub fn on_this_core(command: &mut Command) -> Self {
         let started = Instant::now();
         let child = (command.spawn())
@@ -79,11 +87,12 @@ impl Process {
         Self { child, started }
     }
 
+    /// The CPU time used so far.
     pub fn cpu(&self) -> Duration {
         cpu_in(&self.file("stat"))
     }
 
-    /// The most that has been resident. An ended process reports 0.
+    /// The peak resident memory so far. An ended process reports 0.
     pub fn peak_mib(&self) -> f64 {
         let status = self.file("status");
         let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
@@ -91,6 +100,7 @@ impl Process {
         kib.unwrap_or_default() / 1024.0
     }
 
+    /// Waits for the process to exit, sampling its CPU time and memory until then.
     pub async fn finish(mut self) -> Finished {
         let (mut peak_mib, stand_ins_before) = (0.0, stand_ins_cpu());
         loop {

@@ -6,22 +6,22 @@ use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
 #[derive(Clone, Copy)]
-enum Target {
+enum Threshold {
     AtLeast(f64),
     AtMost(f64),
 }
 
-const TARGETS: [(&str, Target); 10] = [
-    ("throughput_vs_best_peer", Target::AtLeast(3.0)),
-    ("cpu_vs_best_peer", Target::AtLeast(5.0)),
-    ("audit_vs_best_peer", Target::AtLeast(4.0)),
-    ("apply_vs_best_peer", Target::AtLeast(5.0)),
-    ("hours_for_20_million", Target::AtMost(2.0)),
-    ("upload_to_safe_vs_round_trips", Target::AtMost(1.2)),
-    ("scan_dollars_per_million", Target::AtMost(0.03)),
-    ("cold_start_vs_python", Target::AtLeast(50.0)),
-    ("worker_peak_mib", Target::AtMost(64.0)),
-    ("log_bytes_per_change", Target::AtMost(1000.0)),
+const TARGETS: [(&str, Threshold); 10] = [
+    ("throughput_vs_best_peer", Threshold::AtLeast(3.0)),
+    ("cpu_vs_best_peer", Threshold::AtLeast(5.0)),
+    ("audit_vs_best_peer", Threshold::AtLeast(4.0)),
+    ("apply_vs_best_peer", Threshold::AtLeast(5.0)),
+    ("hours_for_20_million", Threshold::AtMost(2.0)),
+    ("upload_to_safe_vs_round_trips", Threshold::AtMost(1.2)),
+    ("scan_dollars_per_million", Threshold::AtMost(0.03)),
+    ("cold_start_vs_python", Threshold::AtLeast(50.0)),
+    ("worker_peak_mib", Threshold::AtMost(64.0)),
+    ("log_bytes_per_change", Threshold::AtMost(1000.0)),
 ];
 
 /// The samples of every figure, in the order in which the figures were first measured.
@@ -29,6 +29,7 @@ const TARGETS: [(&str, Target); 10] = [
 pub struct Report(Vec<(String, Vec<f64>)>);
 
 impl Report {
+    /// Adds one sample to the figure of this name.
     pub fn add(&mut self, name: impl Into<String>, sample: f64) {
         let name = name.into();
         match self.0.iter_mut().find(|(known, _)| *known == name) {
@@ -72,8 +73,12 @@ impl Display for Report {
             let ([min, median, max], runs) = (spread(samples), samples.len());
             let verdict = |holds| if holds { "holds" } else { "MISSED" };
             let target = match target(name) {
-                Some(Target::AtLeast(limit)) => format!(">= {limit} {}", verdict(median >= limit)),
-                Some(Target::AtMost(limit)) => format!("<= {limit} {}", verdict(median <= limit)),
+                Some(Threshold::AtLeast(limit)) => {
+                    format!(">= {limit} {}", verdict(median >= limit))
+                }
+                Some(Threshold::AtMost(limit)) => {
+                    format!("<= {limit} {}", verdict(median <= limit))
+                }
                 None => String::new(),
             };
             writeln!(
@@ -85,7 +90,7 @@ impl Display for Report {
     }
 }
 
-fn target(name: &str) -> Option<Target> {
+fn target(name: &str) -> Option<Threshold> {
     let found = TARGETS.iter().find(|(known, _)| *known == name);
     found.map(|(_, target)| *target)
 }
@@ -101,14 +106,17 @@ fn percentile(samples: &[f64], percent: usize) -> f64 {
     sorted[(sorted.len() * percent).div_ceil(100).saturating_sub(1)]
 }
 
+/// A duration in milliseconds.
 pub fn ms(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
 }
 
+/// `amount` divided by `count`.
 pub fn per(amount: f64, count: usize) -> f64 {
     amount / number(count)
 }
 
+/// A count as an `f64`. Panics if it is over `u32::MAX`.
 pub fn number(count: usize) -> f64 {
     u32::try_from(count).expect("a modest count").into()
 }

@@ -8,11 +8,6 @@
 //! | The deployed functions together, on the AWS emulator | [`stack::Stack`] |
 //! | One function, without the emulator | [`stack::stand_ins`] |
 
-#![allow(
-    missing_docs,
-    reason = "only this workspace's tests use it: its types are documented, but not every accessor"
-)]
-
 pub mod gcs;
 pub mod google_tokens;
 pub mod loopback;

@@ -31,7 +31,7 @@ impl Server {
         Ok(Self { url, task })
     }
 
-    /// Without a closing slash.
+    /// The server's base URL, without a trailing slash.
     pub fn url(&self) -> &str {
         &self.url
     }

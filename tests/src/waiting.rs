@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-/// Long enough for a machine that is busy with other tests.
+/// The timeout for any wait in a test. It is long enough for a machine that is busy with others.
 pub const PATIENCE: Duration = Duration::from_mins(4);
 
 /// Polls until `is_true`, and fails the test if that takes longer than [`PATIENCE`].

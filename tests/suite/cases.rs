@@ -3,6 +3,7 @@
 use blobsync_core::model::policy::{Disposition, Filename};
 use serde_json::Value;
 
+/// Parses a JSON Lines file in `tests/cases`, which must not be empty.
 pub fn read(name: &str) -> Vec<Value> {
     let path = blobsync_tests::stack::root().join("tests/cases").join(name);
     let text = std::fs::read_to_string(path).unwrap();

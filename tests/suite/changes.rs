@@ -8,8 +8,10 @@ use jiff::Timestamp;
 use serde_json::json;
 use serde_json::value::RawValue;
 
+/// The fixed time at which these tests parse and accept changes.
 pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
+/// Parses a change for a deployment with the services `google`, `other` and `alias`.
 pub fn parse(json: &str) -> Result<Change, Refusal> {
     let settings =
         Settings::from_iter([("BLOBSYNC_SERVICES", "google=one, other = two, alias=two")]);
@@ -17,12 +19,14 @@ pub fn parse(json: &str) -> Result<Change, Refusal> {
     Change::parse(json, &Services::from_settings(&settings).unwrap(), NOW)
 }
 
+/// Parses a minimal put with these extra JSON members.
 pub fn with(members: &str) -> Result<Change, Refusal> {
     parse(&format!(
         r#"{{"key":"k","filename":"f","content_type":null,{members}}}"#
     ))
 }
 
+/// Unwraps a parsed put. Panics on an error or any other operation.
 pub fn put(change: Result<Change, Refusal>) -> Put {
     match change.unwrap().op {
         Op::Put(put) => put,

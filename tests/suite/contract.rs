@@ -1,5 +1,5 @@
-//! One set of expectations for the simulation's doubles and for the real adapters, so that what the
-//! simulation shows is about services that behave as the real ones do.
+//! One set of tests for both the simulated services and the real adapters, to show that they behave
+//! alike.
 
 use crate::records::Blob;
 use blobsync_cloud::aws::{DynamoTable, SqsQueue};
@@ -278,7 +278,7 @@ async fn storage(storage: &dyn Storage) {
         write(&key, &oversized, second.version).await,
         Err(StorageError::Rejected(_))
     ));
-    // A write that changes nothing still makes every earlier precondition void.
+    // Even a write that changes nothing makes every earlier precondition fail.
     assert_eq!(write(&key, &patch, second.version).await, Ok(()));
     assert!(matches!(
         write(&key, &patch, second.version).await,

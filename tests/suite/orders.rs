@@ -66,8 +66,8 @@ fn after<'a>(changes: impl IntoIterator<Item = &'a Value>) -> Blob {
     blob
 }
 
-/// The object, which began with a cache header and keys of its own, after a last sync and one
-/// after each change that `syncs` picks.
+/// The object after these changes, synced after each one that `syncs` picks and again at the end.
+/// It starts with a `Cache-Control` and custom keys of its own.
 fn object_after(changes: &[Value], syncs: [bool; 5]) -> ObjectMetadata {
     let own = json!({"cacheControl": "private", "metadata": {"a": "own", "z": "own"}});
     let (mut blob, mut object): (_, ObjectMetadata) =

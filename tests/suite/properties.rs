@@ -79,7 +79,7 @@ fn stored_header() -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..6).prop_map(|it| it.concat())
 }
 
-/// So few that two of them are often equal, or empty.
+/// Custom metadata from so few keys and values that two maps are often equal, or empty.
 fn few_keys() -> impl Strategy<Value = BTreeMap<String, String>> {
     prop::collection::btree_map("[ab\"]", "[12]", 0..3)
 }

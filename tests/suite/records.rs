@@ -9,12 +9,15 @@ use blobsync_core::model::settings::Settings;
 use serde_json::{Value, json};
 use std::time::Duration;
 
+/// One blob's record, to which a test applies changes directly, with no table or worker.
 pub struct Blob {
+    /// The record as the changes so far have left it.
     pub record: Record,
     policy: Policy,
 }
 
 impl Blob {
+    /// The blob `google/k`, before its first change.
     pub fn new() -> Self {
         let record = Record::unknown("google/k".parse().unwrap(), NOW);
         Self {
@@ -23,6 +26,7 @@ impl Blob {
         }
     }
 
+    /// Applies a put of the PNG `a.png`, with `fields` added to it or overriding it.
     pub fn accept(&mut self, fields: &Value) -> Accepted {
         let mut change = json!({"key": "k", "filename": "a.png", "content_type": "image/png"});
         change
@@ -37,6 +41,7 @@ impl Blob {
         self.accept(fields).outcome
     }
 
+    /// Marks the record synced, as a worker does after a successful write.
     pub fn sync(&mut self) {
         self.record
             .mark_synced(self.record.attempt(1), Some(self.served()), NOW);
@@ -50,6 +55,7 @@ impl Blob {
         }
     }
 
+    /// The blob's status, as the API's JSON.
     pub fn status(&self) -> Value {
         json!(Status::from(&self.record))
     }

@@ -15,13 +15,14 @@ use std::{fs, io};
 
 const PLAN: &str = "plan.jsonl";
 const NO_RATE_LIMIT: &str = "--rate=1000000";
-/// Each contender's plan takes it about ten seconds, so that its start counts for little.
+/// Each program's plan is sized to take it about ten seconds, so that startup counts for little.
 const OUR_WRITES: usize = 150_000;
 const PYTHON_WRITES: usize = 10_000;
 const GCLOUD_WRITES: usize = 3000;
 
+/// An alternative to `blobsync apply`.
 #[derive(Clone, Copy)]
-enum Peer {
+enum ApplyPeer {
     Python {
         threads: usize,
     },
@@ -31,15 +32,16 @@ enum Peer {
     },
 }
 
-const PEERS: [Peer; 6] = [
-    Peer::Python { threads: 50 },
-    Peer::Python { threads: 100 },
-    Peer::Python { threads: 200 },
-    Peer::Python { threads: 400 },
-    Peer::Gcloud { threads: 25 },
-    Peer::Gcloud { threads: 100 },
+const PEERS: [ApplyPeer; 6] = [
+    ApplyPeer::Python { threads: 50 },
+    ApplyPeer::Python { threads: 100 },
+    ApplyPeer::Python { threads: 200 },
+    ApplyPeer::Python { threads: 400 },
+    ApplyPeer::Gcloud { threads: 25 },
+    ApplyPeer::Gcloud { threads: 100 },
 ];
 
+/// Compares the write rate of `apply` with its fastest peer's, and then times plans of two sizes.
 pub async fn beside_peers(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     let mut rates = Vec::new();
     for peer in PEERS {
@@ -61,12 +63,14 @@ pub async fn beside_peers(lab: &mut Lab, report: &mut Report) -> io::Result<()> 
     Ok(())
 }
 
-/// Two sizes, to show whether memory grows with the bucket.
+/// Audits, repairs and reverts buckets of 1 and 10 million objects, to show whether memory grows
+/// with the bucket.
 pub async fn large_audit(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     round_trip(lab, report, 1_000_000, 100_000).await?;
     round_trip(lab, report, 10_000_000, 1_000_000).await
 }
 
+/// Measures making and applying a plan of ten million writes.
 pub async fn large_plan(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     let (blobs, audited) = plan(lab, 10_000_000, 10_000_000).await?;
     report.add_finished("plan.10000000_of_10000000.audit", &audited);
@@ -146,7 +150,7 @@ fn paced_hours(writes: usize, fastest: f64) -> f64 {
     now.as_secs_f64() / number(3600)
 }
 
-impl Peer {
+impl ApplyPeer {
     async fn writes_per_second(self, lab: &mut Lab, report: &mut Report) -> io::Result<f64> {
         match self {
             Self::Python { threads } => {

@@ -13,14 +13,16 @@ use std::process::Command;
 use std::{fs, io};
 
 const MILLION: usize = 1_000_000;
-/// The bucket on which the peers compete. The slower ones would take minutes on a million objects.
+/// The size of the bucket used to find the fastest peer. The slower ones would take minutes on a
+/// million objects.
 const TRIAL_OBJECTS: usize = 200_000;
-/// One object in this many has drifted.
+/// One object in this many differs from its blob.
 const DRIFT: usize = 100;
 const AUDIT: [&str; 5] = ["audit", "--json", "--bucket", "google=bench", EXPORT];
 
+/// An alternative to `blobsync audit`.
 #[derive(Debug, Clone, Copy)]
-enum Peer {
+enum AuditPeer {
     Python {
         threads: usize,
     },
@@ -30,22 +32,23 @@ enum Peer {
     Rclone,
 }
 
-const PEERS: [Peer; 5] = [
-    Peer::Python { threads: 9 },
-    Peer::Python { threads: 18 },
-    Peer::Python { threads: 36 },
-    Peer::Gcloud,
-    Peer::Rclone,
+const PEERS: [AuditPeer; 5] = [
+    AuditPeer::Python { threads: 9 },
+    AuditPeer::Python { threads: 18 },
+    AuditPeer::Python { threads: 36 },
+    AuditPeer::Gcloud,
+    AuditPeer::Rclone,
 ];
 
 /// The contents of the stand-in's bucket.
-struct Bucket {
+struct BucketContents {
     objects: usize,
     drifted: BTreeSet<String>,
 }
 
+/// Finds the fastest peer, and compares `audit` with it on a million objects.
 pub async fn beside_peers(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
-    let bucket = Bucket::fill(lab, TRIAL_OBJECTS, "")?;
+    let bucket = BucketContents::fill(lab, TRIAL_OBJECTS, "")?;
     let mut times = Vec::new();
     for peer in PEERS {
         let finished = peer.run(lab, &bucket).await?;
@@ -54,7 +57,7 @@ pub async fn beside_peers(lab: &mut Lab, report: &mut Report) -> io::Result<()> 
     }
     let (_, best) = (times.into_iter().min_by_key(|(took, _)| *took)).expect("there are peers");
 
-    let bucket = Bucket::fill(lab, MILLION, "")?;
+    let bucket = BucketContents::fill(lab, MILLION, "")?;
     for _ in 0..ROUNDS {
         let ours = bucket.audit(lab, lab.blobsync(&AUDIT)).await?;
         report.add_finished("audit.1000000.blobsync", &ours);
@@ -68,6 +71,8 @@ pub async fn beside_peers(lab: &mut Lab, report: &mut Report) -> io::Result<()> 
     Ok(())
 }
 
+/// Measures `audit` on small buckets, under a long prefix, with many rules, with a report and
+/// without an export.
 pub async fn shapes(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     let long_prefix = "tenants/0001/projects/archive/uploads/2027/".repeat(5);
     for (name, objects, prefix) in [
@@ -75,12 +80,12 @@ pub async fn shapes(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
         ("10000", 10_000, ""),
         ("1000000_under_one_long_prefix", MILLION, &long_prefix),
     ] {
-        let bucket = Bucket::fill(lab, objects, prefix)?;
+        let bucket = BucketContents::fill(lab, objects, prefix)?;
         let finished = bucket.audit(lab, lab.blobsync(&AUDIT)).await?;
         report.add_finished(&format!("audit.{name}"), &finished);
     }
 
-    let bucket = Bucket::fill(lab, MILLION, "")?;
+    let bucket = BucketContents::fill(lab, MILLION, "")?;
     let rules = (0..200).fold(String::new(), |mut rules, index| {
         let rule = format!("prefix = '{index:02x}'\ninline = ['video/mp4']");
         writeln!(rules, "[[rule]]\n{rule}").expect("a string can grow");
@@ -103,7 +108,7 @@ pub async fn shapes(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     Ok(())
 }
 
-impl Bucket {
+impl BucketContents {
     fn fill(lab: &mut Lab, objects: usize, prefix: &str) -> io::Result<Self> {
         lab.reset(Latency::LISTING);
         let blobs = lab
@@ -121,7 +126,7 @@ impl Bucket {
     }
 }
 
-impl Peer {
+impl AuditPeer {
     fn name(self) -> String {
         match self {
             Self::Python { threads } => format!("python_at_{threads}_threads"),
@@ -129,7 +134,7 @@ impl Peer {
         }
     }
 
-    async fn run(self, lab: &Lab, bucket: &Bucket) -> io::Result<Finished> {
+    async fn run(self, lab: &Lab, bucket: &BucketContents) -> io::Result<Finished> {
         let lister = match self {
             Self::Python { threads } => {
                 let script = peers::python_script(lab, "audit.py", EXPORT, threads);

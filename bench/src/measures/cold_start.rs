@@ -12,6 +12,7 @@ use jiff::Timestamp;
 
 const STARTS: usize = 21;
 
+/// Times cold starts of an empty function, the handler, the worker and the Python worker.
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
     lab.reset(Latency::NONE);
     // The first round reads the programs from disk and lets Python compile its source.

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use std::io;
 use std::process::Command;
 
+/// Measures `blobsync import` on a small export and a large one.
 pub async fn import(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     let api = api(lab).await?;
     for count in [100, 20_000].repeat(3) {
@@ -28,6 +29,7 @@ pub async fn import(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     Ok(())
 }
 
+/// Measures `blobsync status`, overall and for one blob, with few and with many blobs pending.
 pub async fn status(lab: &mut Lab, report: &mut Report) -> io::Result<()> {
     let api = api(lab).await?;
     for count in [10, 100_000] {

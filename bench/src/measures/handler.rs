@@ -12,6 +12,7 @@ use serde_json::Value;
 const BLOBS: usize = 150;
 const ARRAYS: usize = 7;
 
+/// Measures the handler's latency, CPU and memory, for single changes and for large requests.
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
     single_changes(lab, report).await;
     let shapes = [

@@ -11,7 +11,7 @@ pub mod steady;
 pub mod sweeper;
 pub mod watch;
 
-use crate::stand_ins::lambda::{Function, Reply};
+use crate::stand_ins::lambda::{Function, Invoked};
 use crate::stand_ins::{gateway, sqs};
 use axum::http::{Method, Uri};
 use serde_json::{Value, json};
@@ -22,14 +22,14 @@ const LIVE_BATCH: usize = 10;
 const ROUNDS: usize = 5;
 
 /// Delivers one batch, none of which may fail.
-async fn deliver(worker: &mut Function, queue: &str, messages: &[String]) -> Reply {
+async fn deliver(worker: &mut Function, queue: &str, messages: &[String]) -> Invoked {
     let reply = worker.invoke(sqs::event(queue, messages)).await;
     assert_eq!(reply.body["batchItemFailures"], json!([]));
     reply
 }
 
 /// Posts a change or an array of them, all of which must be accepted.
-async fn post(handler: &mut Function, changes: &Value) -> Reply {
+async fn post(handler: &mut Function, changes: &Value) -> Invoked {
     let route = Uri::from_static("/changes");
     let event = gateway::event(&Method::POST, &route, &changes.to_string());
     let reply = handler.invoke(event).await;

@@ -16,15 +16,16 @@ use std::time::Duration;
 /// Outlasts the second that must pass between two syncs of a blob.
 const BETWEEN_CHANGES: Duration = Duration::from_millis(1100);
 
+/// Counts the calls to AWS and GCS for each kind of change, and the log bytes for a new blob.
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
     lab.reset(Latency::NONE);
-    let mut pipeline = Pipeline {
+    let mut functions = HandlerAndWorker {
         handler: lab.function("update-handler").await,
         worker: lab.function("sync-worker").await,
     };
     // Leaves out the calls that open connections.
     let first = lab.upload(1, Custom::OneKey)[0].change();
-    pipeline.count(lab, &first, 1).await;
+    functions.count(lab, &first, 1).await;
 
     let (one, many) = (
         lab.upload(1, Custom::OneKey),
@@ -39,14 +40,14 @@ pub async fn measure(lab: &mut Lab, report: &mut Report) {
         ("known_blob_already_right", forced, 1),
     ] {
         tokio::time::sleep(BETWEEN_CHANGES).await;
-        for (call, count) in pipeline.count(lab, &body, changes).await {
+        for (call, count) in functions.count(lab, &body, changes).await {
             report.add(format!("calls.{name}.{call}"), count);
         }
     }
     for blob in lab.upload(20, Custom::OneKey) {
         let log_bytes = || fs::read(lab.log()).expect("the log").len();
         let before = log_bytes();
-        pipeline.count(lab, &blob.change(), 1).await;
+        functions.count(lab, &blob.change(), 1).await;
         report.add("log_bytes_per_change", number(log_bytes() - before));
     }
     for blobs in [one, many] {
@@ -55,12 +56,12 @@ pub async fn measure(lab: &mut Lab, report: &mut Report) {
     }
 }
 
-struct Pipeline {
+struct HandlerAndWorker {
     handler: Function,
     worker: Function,
 }
 
-impl Pipeline {
+impl HandlerAndWorker {
     async fn count(&mut self, lab: &Lab, body: &Value, changes: usize) -> Vec<(String, f64)> {
         post(&mut self.handler, body).await;
         let messages = lab.aws.lock().queues.take();

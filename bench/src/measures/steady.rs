@@ -15,19 +15,21 @@ use std::time::{Duration, Instant};
 
 /// Blobs that are synced before the measured ones, while connections open.
 const WARM_UP: usize = 1000;
-/// Each takes a few seconds, so that the 10 ms tick of the CPU clock is under 1% of what is measured.
+/// Each program's run is sized to take a few seconds, so that the 10 ms tick of the CPU clock is
+/// under 1% of what is measured.
 const OUR_BLOBS: usize = 5 * BULK_RATE;
 const PYTHON_BLOBS: usize = 3000;
 const RAILS_BLOBS: usize = 1000;
 
+/// An alternative to the worker.
 #[derive(Clone, Copy, PartialEq)]
-enum Peer {
+enum WorkerPeer {
     Python { threads: usize, batch: usize },
     Rails { threads: usize },
 }
 
 #[derive(Clone, Copy)]
-struct Run {
+struct Measurement {
     cpu_ms_per_blob: f64,
     blobs_per_second: f64,
     peak_mib: f64,
@@ -36,12 +38,14 @@ struct Run {
 
 /// The time and the CPU that have been used so far.
 #[derive(Clone, Copy, Default)]
-struct Used {
+struct Usage {
     time: Duration,
     cpu: Duration,
     stand_ins_cpu: Duration,
 }
 
+/// Compares the worker with the fastest peer and with the one that uses least CPU, and then
+/// measures it at twice the latency.
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
     let python = [
         (100, 100),
@@ -51,13 +55,13 @@ pub async fn measure(lab: &mut Lab, report: &mut Report) {
         (200, 3000),
         (400, 3000),
     ];
-    let python = python.map(|(threads, batch)| Peer::Python { threads, batch });
-    let rails = [25, 50, 100].map(|threads| Peer::Rails { threads });
+    let python = python.map(|(threads, batch)| WorkerPeer::Python { threads, batch });
+    let rails = [25, 50, 100].map(|threads| WorkerPeer::Rails { threads });
     let mut trials = Vec::new();
     for peer in python.into_iter().chain(rails) {
         trials.push((peer, peer.run(lab, report).await));
     }
-    let least = |cost: fn(&Run) -> f64| {
+    let least = |cost: fn(&Measurement) -> f64| {
         let best = trials
             .iter()
             .min_by(|a, b| cost(&a.1).total_cmp(&cost(&b.1)));
@@ -92,8 +96,8 @@ pub async fn measure(lab: &mut Lab, report: &mut Report) {
     slowed.add_to(report, "worker_at_twice_the_latency");
 }
 
-impl Peer {
-    async fn run(self, lab: &mut Lab, report: &mut Report) -> Run {
+impl WorkerPeer {
+    async fn run(self, lab: &mut Lab, report: &mut Report) -> Measurement {
         lab.reset(Latency::TYPICAL);
         let (name, run) = match self {
             Self::Python { threads, batch } => {
@@ -121,20 +125,20 @@ async fn lambda(
     count: usize,
     batch: usize,
     records_end: State,
-) -> Run {
+) -> Measurement {
     let blobs = lab.upload(WARM_UP + count, Custom::OneKey);
     let messages = lab.record(&blobs, Timestamp::now());
     for batch in messages[..WARM_UP].chunks(batch) {
         deliver(&mut worker, "bulk", batch).await;
     }
-    let (before, mut time) = (Used::by(&worker.process), Duration::ZERO);
+    let (before, mut time) = (Usage::by(&worker.process), Duration::ZERO);
     for batch in messages[WARM_UP..].chunks(batch) {
         time += deliver(&mut worker, "bulk", batch).await.took;
     }
     // Making each event is the harness's work, so only the invocations count as time.
-    let run = Run {
+    let run = Measurement {
         blobs_per_second: per(time.as_secs_f64(), count).recip(),
-        ..Run::since(before, count, &worker.process)
+        ..Measurement::since(before, count, &worker.process)
     };
     lab.check_objects(&blobs);
     lab.check_records(&blobs, records_end);
@@ -142,13 +146,13 @@ async fn lambda(
 }
 
 /// Jobs wait behind the measured ones too, so that every thread is busy throughout.
-async fn sidekiq(lab: &mut Lab, threads: usize) -> Run {
+async fn sidekiq(lab: &mut Lab, threads: usize) -> Measurement {
     let blobs = lab.upload(WARM_UP + RAILS_BLOBS + threads, Custom::OneKey);
     let sidekiq = Sidekiq::start(lab, threads, &blobs).await;
     let first = writes_reach(lab, WARM_UP).await;
-    let before = Used::by(&sidekiq.process);
+    let before = Usage::by(&sidekiq.process);
     let last = writes_reach(lab, WARM_UP + RAILS_BLOBS).await;
-    let run = Run::since(before, last - first, &sidekiq.process);
+    let run = Measurement::since(before, last - first, &sidekiq.process);
     writes_reach(lab, blobs.len()).await;
     lab.check_objects(&blobs);
     run
@@ -167,7 +171,7 @@ async fn writes_reach(lab: &Lab, wanted: usize) -> usize {
     }
 }
 
-impl Used {
+impl Usage {
     fn by(process: &Process) -> Self {
         Self {
             time: process.started.elapsed(),
@@ -177,9 +181,9 @@ impl Used {
     }
 }
 
-impl Run {
-    fn since(before: Used, blobs: usize, process: &Process) -> Self {
-        let now = Used::by(process);
+impl Measurement {
+    fn since(before: Usage, blobs: usize, process: &Process) -> Self {
+        let now = Usage::by(process);
         let time = now.time.saturating_sub(before.time);
         let stand_ins_cpu = now.stand_ins_cpu.saturating_sub(before.stand_ins_cpu);
         Self {

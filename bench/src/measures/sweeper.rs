@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use std::collections::HashSet;
 use std::time::Duration;
 
+/// Measures one sweep of each table: its time, CPU and memory, and the overdue blobs that it
+/// leaves.
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
     let tables = [
         ("nothing_pending", 0, false),

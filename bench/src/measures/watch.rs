@@ -1,4 +1,4 @@
-//! Watching a bucket: one notification, a storm of them, and the scan.
+//! Watching a bucket: one notification, a burst of them, and the scan.
 
 use super::{LIVE_BATCH, deliver};
 use crate::lab::{BUCKET, Lab};
@@ -24,25 +24,27 @@ const SCANNER_CORES: f64 = 1024.0 / 1769.0;
 const LISTING_PRICE: f64 = 5e-6;
 const BYTE_PRICE: f64 = 0.12 / 1_073_741_824.0;
 const SCANNER_SECOND_PRICE: f64 = 16.6667e-6;
-/// Above that of any call to AWS but a read of 100 records, which has its own.
+/// An upper bound for any call to AWS except a read of 100 records, which is priced below.
 const AWS_CALL_PRICE: f64 = 5e-6;
 const READ_OF_100_PRICE: f64 = 12.5e-6;
 
+/// Measures how soon a notified upload is safe, a burst of notifications, and a scan's time and
+/// cost.
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
     lab.reset(Latency::TYPICAL);
-    let mut pipeline = Pipeline::start(lab).await;
-    pipeline.upload_to_safe(lab, report).await;
-    pipeline.storm(lab, report).await;
+    let mut functions = HandlerAndWorker::start(lab).await;
+    functions.upload_to_safe(lab, report).await;
+    functions.storm(lab, report).await;
     scans(lab, report).await;
 }
 
-struct Pipeline {
+struct HandlerAndWorker {
     handler: Function,
     worker: Function,
     event: Value,
 }
 
-impl Pipeline {
+impl HandlerAndWorker {
     async fn start(lab: &Lab) -> Self {
         let event: Value = serde_json::from_str(PUSH).expect("JSON");
         let account = event["requestContext"]["authorizer"]["jwt"]["claims"]["email"].as_str();
@@ -77,7 +79,7 @@ impl Pipeline {
         }
     }
 
-    /// One instance of each function takes the whole storm, in which each push comes twice.
+    /// One instance of each function handles a burst of notifications, each of which comes twice.
     async fn storm(&mut self, lab: &mut Lab, report: &mut Report) {
         let keys = upload_pages(lab, STORM);
         for name in ["first_push", "repeated_push"] {

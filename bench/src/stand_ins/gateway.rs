@@ -1,4 +1,4 @@
-//! The ways to a function over HTTP: the API, with payload format 2.0, and Lambda's own `Invoke`.
+//! HTTP front ends for a function: API Gateway, with payload format 2.0, and Lambda's `Invoke`.
 
 use super::lambda::Function;
 use axum::http::{Method, StatusCode, Uri};
@@ -8,7 +8,7 @@ use serde_json::json;
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
-/// Each function has one instance, so its requests take turns.
+/// The API's routes. Each function has one instance, so it serves one request at a time.
 pub fn routes(update_handler: Function, admin_handler: Function) -> Router {
     let update_handler = forward_to(update_handler);
     Router::new()
@@ -17,6 +17,7 @@ pub fn routes(update_handler: Function, admin_handler: Function) -> Router {
         .route("/admin/{action}", forward_to(admin_handler))
 }
 
+/// Lambda's `Invoke` route, which calls `function` whatever name is asked for.
 pub fn invoke_route(function: Function) -> Router {
     let function = Arc::new(Mutex::new(function));
     let invoke = async move |event: String| Json(function.lock().await.invoke(event).await.body);
@@ -34,6 +35,7 @@ fn forward_to(function: Function) -> MethodRouter {
     })
 }
 
+/// The event that API Gateway makes of a request, with headers the size of a signed one's.
 pub fn event(method: &Method, uri: &Uri, body: &str) -> String {
     let (method, path) = (method.as_str(), uri.path());
     let event = json!({

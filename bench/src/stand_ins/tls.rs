@@ -16,7 +16,8 @@ use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
-/// Gives the URL. `folder` holds `server.pem` and `server.key`.
+/// Serves `routes` on a free port, and returns the URL. `folder` holds `server.pem` and
+/// `server.key`.
 pub fn serve(routes: Router, folder: &Path) -> io::Result<String> {
     let certificate = CertificateDer::from_pem_file(folder.join("server.pem"));
     let key = PrivateKeyDer::from_pem_file(folder.join("server.key"));
@@ -47,7 +48,7 @@ pub fn serve(routes: Router, folder: &Path) -> io::Result<String> {
     Ok(url)
 }
 
-/// Shakes hands with many clients at once, so that none waits for another.
+/// A listener that runs TLS handshakes concurrently, so that no client waits for another.
 struct TlsListener {
     tcp: TcpListener,
     acceptor: TlsAcceptor,

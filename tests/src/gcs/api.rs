@@ -12,13 +12,13 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::behaviour::Fault;
-use super::calls::{Call, Method};
+use super::calls::{LoggedCall, Method};
 use super::operations::{Operation, pause};
-use super::reply::ApiError;
-use super::{Shared, compression};
+use super::reply::GcsError;
+use super::{SharedState, compression};
 
 #[derive(Deserialize)]
-struct Target {
+struct PathParameters {
     bucket: String,
     key: Option<String>,
 }
@@ -28,7 +28,8 @@ struct UploadName {
     name: Option<String>,
 }
 
-pub(super) fn routes() -> Router<Shared> {
+/// The routes of the JSON API, and the route for uploads to a signed URL.
+pub(super) fn routes() -> Router<SharedState> {
     let object = "/storage/v1/b/{bucket}/o/{key}";
     Router::new()
         .route(
@@ -52,9 +53,9 @@ pub(super) fn routes() -> Router<Shared> {
         )
 }
 
-fn route(filter: MethodFilter, method: Method) -> MethodRouter<Shared> {
-    let handler = move |State(shared): State<Shared>,
-                        Path(Target { bucket, key }): Path<Target>,
+fn route(filter: MethodFilter, method: Method) -> MethodRouter<SharedState> {
+    let handler = move |State(shared): State<SharedState>,
+                        Path(PathParameters { bucket, key }): Path<PathParameters>,
                         Query(UploadName { name }): Query<UploadName>,
                         uri: Uri,
                         headers: HeaderMap,
@@ -67,25 +68,25 @@ fn route(filter: MethodFilter, method: Method) -> MethodRouter<Shared> {
             headers,
             body,
         };
-        // In a task of its own, a write lands even when its caller has given up.
+        // Spawned, so that a write still takes effect if its caller disconnects.
         match tokio::spawn(answer(shared, operation)).await {
             Ok(Some(response)) => response,
             Ok(None) => std::future::pending().await,
-            Err(error) => ApiError::new(500, error.to_string()).into_response(),
+            Err(error) => GcsError::new(500, error.to_string()).into_response(),
         }
     };
     on(filter, handler)
 }
 
-/// Gives no response for a call that is to hang.
-async fn answer(shared: Shared, operation: Operation) -> Option<Response> {
+/// Checks the token, applies any fault and logs the call. `None` means that the call must hang.
+async fn answer(shared: SharedState, operation: Operation) -> Option<Response> {
     let arrived_us = Timestamp::now().as_microsecond();
     let bearer_token = operation
         .header(header::AUTHORIZATION)
         .map(|value| value.strip_prefix("Bearer ").unwrap_or_default().to_owned());
     let required_token = shared.lock().behaviour.required_token.clone();
     let response = if required_token.is_some() && required_token != bearer_token {
-        Some(ApiError::new(401, "Invalid Credentials").into_response())
+        Some(GcsError::new(401, "Invalid Credentials").into_response())
     } else {
         let fault = shared
             .lock()
@@ -98,7 +99,7 @@ async fn answer(shared: Shared, operation: Operation) -> Option<Response> {
         plain => plain,
     };
     let is_patch = operation.method == Method::Patch;
-    let call = Call {
+    let call = LoggedCall {
         method: operation.method,
         query: operation.uri.query().unwrap_or_default().to_owned(),
         body: is_patch.then(|| serde_json::from_slice(&operation.body).unwrap_or_default()),
@@ -117,7 +118,11 @@ async fn answer(shared: Shared, operation: Operation) -> Option<Response> {
     response
 }
 
-async fn perform_under(fault: Fault, operation: &Operation, shared: &Shared) -> Option<Response> {
+async fn perform_under(
+    fault: Fault,
+    operation: &Operation,
+    shared: &SharedState,
+) -> Option<Response> {
     pause(Duration::from_millis(fault.delay_ms)).await;
     let mut response = None;
     if !fault.prevents_work() {
@@ -130,9 +135,9 @@ async fn perform_under(fault: Fault, operation: &Operation, shared: &Shared) -> 
         let retry_after = fault
             .retry_after
             .map(|seconds| [(header::RETRY_AFTER, seconds)]);
-        let error = ApiError {
+        let error = GcsError {
             reason: fault.reason,
-            ..ApiError::new(status, message)
+            ..GcsError::new(status, message)
         };
         let error = (retry_after, error).into_response();
         response = Some(match fault.body {

@@ -10,8 +10,9 @@ use super::calls::Method;
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Behaviour {
+    /// How long a GET of an object or a bucket takes.
     pub get_latency_ms: u64,
-    /// Also how long a PATCH holds its object, so that another one gets 409.
+    /// How long a PATCH takes. Another PATCH of the same object in that time gets 409.
     pub patch_latency_ms: u64,
     /// A PATCH this soon after the object's last one gets 429.
     pub write_interval_ms: u64,
@@ -21,7 +22,7 @@ pub struct Behaviour {
     pub empty_pages: bool,
     /// A call without this bearer token gets 401.
     pub required_token: Option<String>,
-    /// An upload's notification is never pushed.
+    /// Drops the notification of every upload.
     pub lose_notifications: bool,
 }
 
@@ -40,6 +41,7 @@ impl Default for Behaviour {
 }
 
 impl Behaviour {
+    /// How long a call of this method takes.
     pub(super) fn latency(&self, method: Method) -> Duration {
         Duration::from_millis(match method {
             Method::Get | Method::Bucket => self.get_latency_ms,
@@ -53,24 +55,25 @@ impl Behaviour {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fault {
-    /// Strikes only calls of this method.
+    /// Affects only calls of this method.
     pub method: Option<Method>,
-    /// Strikes only calls about this object.
+    /// Affects only calls about this object.
     pub key: Option<String>,
-    /// Strikes only this share of the calls, from 0 to 1.
+    /// Affects only this share of the calls, from 0 to 1.
     pub share: Option<f64>,
-    /// Ends after this many strikes.
+    /// Ends after affecting this many calls.
     pub times: Option<u64>,
-    /// Holds the call back first. It goes ahead afterwards even if its caller has gone.
+    /// Delays the call. It then goes ahead, even if its caller has disconnected.
     pub delay_ms: u64,
     /// Answers with this error in place of doing the work.
     pub status: Option<u16>,
+    /// The error's `message`, in place of a generic one.
     pub message: Option<String>,
     /// The error's `reason`, if not the usual one for its status.
     pub reason: Option<String>,
-    /// Sent in place of Google's form of an error, as a proxy would.
+    /// A raw body to send in place of Google's JSON error, as a proxy would.
     pub body: Option<String>,
-    /// In seconds.
+    /// The error's `Retry-After` header, in seconds.
     pub retry_after: Option<u64>,
     /// Never answers, in place of doing the work.
     pub hang: bool,
@@ -79,6 +82,7 @@ pub struct Fault {
 }
 
 impl Fault {
+    /// A fault that answers every call with this HTTP status.
     pub fn status(status: u16) -> Self {
         Self {
             status: Some(status),
@@ -86,22 +90,24 @@ impl Fault {
         }
     }
 
-    pub(super) fn strikes(
+    /// Decides whether the fault affects this call. If so, uses up one of its `times`.
+    pub(super) fn fires(
         &mut self,
         method: Method,
         key: Option<&str>,
         rng: &mut fastrand::Rng,
     ) -> bool {
-        let strikes = self.times != Some(0)
+        let fires = self.times != Some(0)
             && self.method.is_none_or(|only| only == method)
             && self.key.as_deref().is_none_or(|only| Some(only) == key)
             && self.share.is_none_or(|share| rng.f64() < share);
-        if strikes && let Some(times) = &mut self.times {
+        if fires && let Some(times) = &mut self.times {
             *times -= 1;
         }
-        strikes
+        fires
     }
 
+    /// Whether an affected call leaves the bucket untouched.
     pub(super) fn prevents_work(&self) -> bool {
         (self.hang || self.status.is_some()) && !self.applied
     }

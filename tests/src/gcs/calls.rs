@@ -5,17 +5,22 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// Keeps a stand-in that runs for days small. The counts cover every call.
+/// The most calls in the log, to bound memory in a long run. The counts still cover every call.
 const CALLS_KEPT: usize = 100_000;
 
 /// The operation that a call asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Method {
+    /// A read of an object's metadata or content.
     Get,
+    /// A write of an object's metadata.
     Patch,
+    /// A request for one page of a listing.
     List,
+    /// An upload, through the JSON API or a signed URL.
     Upload,
+    /// A deletion of an object.
     Delete,
     /// A GET of the bucket itself.
     Bucket,
@@ -23,30 +28,37 @@ pub enum Method {
 
 /// One call to the stand-in, and how it was answered.
 #[derive(Clone, Debug, Serialize)]
-pub struct Call {
+pub struct LoggedCall {
+    /// The operation requested.
     pub method: Method,
+    /// The bucket's name.
     pub bucket: String,
+    /// The object's name, or `None` for a call about the whole bucket.
     pub key: Option<String>,
+    /// The URL's query string, still percent-encoded.
     pub query: String,
     /// A PATCH's body.
     pub body: Option<Value>,
+    /// The token in the `Authorization` header, if that was sent.
     pub bearer_token: Option<String>,
-    /// 0 for a call that was left hanging.
+    /// The reply's HTTP status, or 0 for a call that was left hanging.
     pub status: u16,
     /// Whether the reply was sent in gzip.
     pub compressed: bool,
     /// The size of the reply's body, as sent.
     pub reply_bytes: u64,
-    /// Microseconds since 1970.
+    /// When the call arrived, in microseconds since 1970.
     pub arrived_us: i64,
+    /// When the reply was ready, in microseconds since 1970.
     pub answered_us: i64,
 }
 
 /// Numbers of calls, by method and then by status.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Counts(BTreeMap<Method, BTreeMap<u16, u64>>);
+pub struct CallCounts(BTreeMap<Method, BTreeMap<u16, u64>>);
 
-impl Counts {
+impl CallCounts {
+    /// How many calls of this method got this status.
     pub fn of(&self, method: Method, status: u16) -> u64 {
         self.0
             .get(&method)
@@ -55,12 +67,14 @@ impl Counts {
             .unwrap_or(0)
     }
 
+    /// How many calls of this method were made, whatever their status.
     pub fn of_method(&self, method: Method) -> u64 {
         self.0
             .get(&method)
             .map_or(0, |statuses| statuses.values().sum())
     }
 
+    /// How many calls got this status, whatever their method.
     pub fn of_status(&self, status: u16) -> u64 {
         self.0
             .values()
@@ -69,14 +83,18 @@ impl Counts {
     }
 }
 
+/// The most recent calls, and counts of all calls.
 #[derive(Default)]
 pub(super) struct CallLog {
-    pub latest: VecDeque<Call>,
-    pub counts: Counts,
+    /// Up to [`CALLS_KEPT`] calls, oldest first.
+    pub latest: VecDeque<LoggedCall>,
+    /// Counts that include the calls dropped from `latest`.
+    pub counts: CallCounts,
 }
 
 impl CallLog {
-    pub fn record(&mut self, call: Call) {
+    /// Counts and stores a call, dropping the oldest if the log is full.
+    pub fn record(&mut self, call: LoggedCall) {
         *self
             .counts
             .0

@@ -10,13 +10,14 @@ use flate2::write::GzEncoder;
 
 use super::operations::Operation;
 
-/// The bytes in the gzip format.
+/// Compresses bytes with gzip.
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     let written = encoder.write_all(bytes).and_then(|()| encoder.finish());
     written.expect("memory can be written")
 }
 
+/// Whether the request has both of the headers that ask for a compressed reply.
 pub(super) fn is_wanted(operation: &Operation) -> bool {
     [header::ACCEPT_ENCODING, header::USER_AGENT]
         .map(|name| operation.header(name).unwrap_or_default())
@@ -24,6 +25,7 @@ pub(super) fn is_wanted(operation: &Operation) -> bool {
         .all(|value| value.contains("gzip"))
 }
 
+/// Compresses a response's body, and sets its `Content-Encoding`.
 pub(super) async fn compress(response: Response) -> Response {
     let (mut head, body) = response.into_parts();
     let body = to_bytes(body, usize::MAX).await.expect("it is in memory");

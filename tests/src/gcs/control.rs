@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::Shared;
+use super::SharedState;
 use super::behaviour::Behaviour;
 use super::model::Fields;
 use super::notifications::Subscription;
-use super::reply::ApiError;
+use super::reply::GcsError;
 
 #[derive(Deserialize)]
 struct NewObject {
@@ -25,7 +25,8 @@ struct NewObject {
     fields: Fields,
 }
 
-pub(super) fn routes() -> Router<Shared> {
+/// The control routes, which the [parent module](super) lists.
+pub(super) fn routes() -> Router<SharedState> {
     Router::new()
         .route(
             "/_control/buckets/{bucket}",
@@ -40,19 +41,19 @@ pub(super) fn routes() -> Router<Shared> {
         .route("/_control/counts", get(counts))
 }
 
-async fn create_bucket(State(shared): State<Shared>, Path(bucket): Path<String>) {
+async fn create_bucket(State(shared): State<SharedState>, Path(bucket): Path<String>) {
     shared.lock().buckets.entry(bucket).or_default();
 }
 
-async fn delete_bucket(State(shared): State<Shared>, Path(bucket): Path<String>) {
+async fn delete_bucket(State(shared): State<SharedState>, Path(bucket): Path<String>) {
     shared.lock().buckets.remove(&bucket);
 }
 
 async fn put_objects(
-    State(shared): State<Shared>,
+    State(shared): State<SharedState>,
     Path(bucket): Path<String>,
     body: Bytes,
-) -> Result<(), ApiError> {
+) -> Result<(), GcsError> {
     let objects: Vec<NewObject> = parse(&body)?;
     let mut state = shared.lock();
     let target = state.bucket(&bucket)?;
@@ -66,28 +67,28 @@ async fn put_objects(
         target.clock = updated.unwrap_or(now);
         target
             .upload(&name, fields, Vec::new())
-            .map_err(|refusal| ApiError::refused(refusal, &bucket, &name))?;
+            .map_err(|error| GcsError::refused(error, &bucket, &name))?;
     }
     Ok(())
 }
 
-async fn subscribe(State(shared): State<Shared>, body: Bytes) -> Result<(), ApiError> {
+async fn subscribe(State(shared): State<SharedState>, body: Bytes) -> Result<(), GcsError> {
     let subscription: Subscription = parse(&body)?;
     if !subscription.is_on_loopback() {
-        return Err(ApiError::new(400, "The stand-in pushes only to loopback."));
+        return Err(GcsError::new(400, "The stand-in pushes only to loopback."));
     }
     shared.lock().subscription = Some(subscription);
     Ok(())
 }
 
-async fn pushes(State(shared): State<Shared>) -> impl IntoResponse {
+async fn pushes(State(shared): State<SharedState>) -> impl IntoResponse {
     Json(shared.lock().pushes)
 }
 
 async fn change_behaviour(
-    State(shared): State<Shared>,
+    State(shared): State<SharedState>,
     body: Bytes,
-) -> Result<Json<Behaviour>, ApiError> {
+) -> Result<Json<Behaviour>, GcsError> {
     let changes: Map<String, Value> = parse(&body)?;
     let mut state = shared.lock();
     let mut merged = serde_json::json!(state.behaviour);
@@ -98,28 +99,28 @@ async fn change_behaviour(
     Ok(Json(state.behaviour.clone()))
 }
 
-async fn inject(State(shared): State<Shared>, body: Bytes) -> Result<(), ApiError> {
+async fn inject(State(shared): State<SharedState>, body: Bytes) -> Result<(), GcsError> {
     shared.lock().faults.push(parse(&body)?);
     Ok(())
 }
 
-async fn heal(State(shared): State<Shared>) {
+async fn heal(State(shared): State<SharedState>) {
     shared.lock().faults.clear();
 }
 
-async fn calls(State(shared): State<Shared>) -> impl IntoResponse {
+async fn calls(State(shared): State<SharedState>) -> impl IntoResponse {
     Json(&shared.lock().log.latest).into_response()
 }
 
-async fn forget_calls(State(shared): State<Shared>) {
+async fn forget_calls(State(shared): State<SharedState>) {
     std::mem::take(&mut shared.lock().log);
 }
 
-async fn counts(State(shared): State<Shared>) -> impl IntoResponse {
+async fn counts(State(shared): State<SharedState>) -> impl IntoResponse {
     Json(shared.lock().log.counts.clone())
 }
 
 /// Takes JSON under any content type, as `curl -d` sends it.
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
-    serde_json::from_slice(body).map_err(|error| ApiError::new(400, error.to_string()))
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, GcsError> {
+    serde_json::from_slice(body).map_err(|error| GcsError::new(400, error.to_string()))
 }

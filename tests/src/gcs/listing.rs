@@ -7,19 +7,20 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::behaviour::Behaviour;
-use super::model::{Bucket, NameRange};
-use super::reply::{ApiError, Resource, Selection};
+use super::model::{Bucket, ListFilter};
+use super::reply::{GcsError, ObjectJson, Selection};
 
+/// The query parameters that choose a page of a listing.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Paging {
+pub(super) struct PageParameters {
     max_results: Option<usize>,
     page_token: Option<String>,
 }
 
 /// What a page token holds.
 #[derive(Default, Deserialize, Serialize)]
-struct Cursor {
+struct PageToken {
     next_name: String,
     follows_empty_page: bool,
 }
@@ -32,20 +33,21 @@ struct Page<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     next_page_token: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    items: Vec<Resource<'a>>,
+    items: Vec<ObjectJson<'a>>,
 }
 
+/// Answers a listing request with one page, and a token for the next if objects remain.
 pub(super) fn page(
     (bucket, objects): (&str, &Bucket),
-    mut range: NameRange,
-    paging: &Paging,
+    mut range: ListFilter,
+    paging: &PageParameters,
     selection: &Selection,
     behaviour: &Behaviour,
-) -> Result<Response, ApiError> {
+) -> Result<Response, GcsError> {
     let cursor = match paging.page_token.as_deref() {
-        None | Some("") => Cursor::default(),
+        None | Some("") => PageToken::default(),
         Some(token) => {
-            Cursor::parse(token).ok_or_else(|| ApiError::new(400, "Invalid page token."))?
+            PageToken::parse(token).ok_or_else(|| GcsError::new(400, "Invalid page token."))?
         }
     };
     let empty = behaviour.empty_pages && !cursor.follows_empty_page;
@@ -60,7 +62,7 @@ pub(super) fn page(
     let items = listed
         .by_ref()
         .take(if empty { 0 } else { size })
-        .map(|(name, object)| Resource {
+        .map(|(name, object)| ObjectJson {
             bucket,
             name,
             object,
@@ -71,7 +73,7 @@ pub(super) fn page(
         .next()
         .filter(|_| selection.has("nextPageToken"))
         .map(|(name, _)| {
-            Cursor {
+            PageToken {
                 next_name: name.to_owned(),
                 follows_empty_page: empty,
             }
@@ -85,7 +87,7 @@ pub(super) fn page(
     .into_response())
 }
 
-impl Cursor {
+impl PageToken {
     fn parse(token: &str) -> Option<Self> {
         serde_json::from_slice(&STANDARD.decode(token).ok()?).ok()
     }

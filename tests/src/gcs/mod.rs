@@ -17,8 +17,8 @@
 //! | `GET pushes` | Gives the counts of [`Pushes`]. |
 //! | `POST behaviour` | Changes the given parts of the [`Behaviour`]. |
 //! | `POST`, `DELETE faults` | Adds a [`Fault`], or ends them all. |
-//! | `GET`, `DELETE calls` | Gives the latest [`Call`]s, or forgets them and the counts. |
-//! | `GET counts` | Gives the [`Counts`], such as `{"PATCH": {"200": 3, "409": 1}}`. |
+//! | `GET`, `DELETE calls` | Gives the latest [`LoggedCall`]s, or forgets them and the counts. |
+//! | `GET counts` | Gives the [`CallCounts`], such as `{"PATCH": {"200": 3, "409": 1}}`. |
 
 mod api;
 mod behaviour;
@@ -42,13 +42,13 @@ use jiff::Timestamp;
 
 pub use self::behaviour::{Behaviour, Fault};
 use self::calls::CallLog;
-pub use self::calls::{Call, Counts, Method};
+pub use self::calls::{CallCounts, LoggedCall, Method};
 pub use self::compression::gzip;
 use self::model::{Bucket, Preconditions};
 pub use self::model::{Fields, Object};
 pub use self::notifications::{Pushes, Subscription};
-use self::pacing::Pacing;
-use self::reply::ApiError;
+use self::pacing::WriteLimiter;
+use self::reply::GcsError;
 use crate::loopback::Server;
 
 const BODY_BYTES_LIMIT: usize = 256 * 1024 * 1024;
@@ -58,7 +58,7 @@ const BODY_BYTES_LIMIT: usize = 256 * 1024 * 1024;
 pub struct StandIn {
     server: Server,
     routes: Router,
-    shared: Shared,
+    shared: SharedState,
 }
 
 impl StandIn {
@@ -67,13 +67,13 @@ impl StandIn {
         Self::beside(Router::new(), 0, buckets).expect("a loopback port is free")
     }
 
-    /// Serves `other_routes` at the same address.
+    /// Like [`Self::start`], but on `port` (0 picks a free one), and also serving `other_routes`.
     pub fn beside(
         other_routes: Router,
         port: u16,
         buckets: &[impl AsRef<str>],
     ) -> io::Result<Self> {
-        let shared = Shared(Arc::new(Mutex::new(State {
+        let shared = SharedState(Arc::new(Mutex::new(ServerState {
             buckets: buckets
                 .iter()
                 .map(|name| (name.as_ref().to_owned(), Bucket::default()))
@@ -81,7 +81,7 @@ impl StandIn {
             behaviour: Behaviour::default(),
             faults: Vec::new(),
             rng: fastrand::Rng::with_seed(1),
-            pacing: Pacing::default(),
+            pacing: WriteLimiter::default(),
             log: CallLog::default(),
             subscription: None,
             pushes: Pushes::default(),
@@ -103,12 +103,12 @@ impl StandIn {
         self.server.url()
     }
 
-    /// All that it serves, for a second listener such as one with TLS.
+    /// Every route that it serves, for a second listener such as one with TLS.
     pub fn routes(&self) -> Router {
         self.routes.clone()
     }
 
-    /// Reads or changes a bucket as someone else would, uncounted. Creates it if need be.
+    /// Reads or changes a bucket directly, creating it if needed. No call is logged.
     pub fn with_bucket<T>(&self, bucket: &str, action: impl FnOnce(&mut Bucket) -> T) -> T {
         let mut state = self.shared.lock();
         let bucket = state.buckets.entry(bucket.to_owned()).or_default();
@@ -130,6 +130,7 @@ impl StandIn {
         .expect("GCS would take this object");
     }
 
+    /// A copy of the object, if it exists. No call is logged.
     pub fn object(&self, bucket: &str, name: &str) -> Option<Object> {
         let state = self.shared.lock();
         state
@@ -145,6 +146,7 @@ impl StandIn {
         self.shared.lock().subscription = Some(subscription);
     }
 
+    /// How many notifications have been acknowledged or lost so far.
     pub fn pushes(&self) -> Pushes {
         self.shared.lock().pushes
     }
@@ -155,6 +157,7 @@ impl StandIn {
         notifications::envelope(bucket, name, &object)
     }
 
+    /// Changes the latencies and limits for later calls.
     pub fn configure(&self, change: impl FnOnce(&mut Behaviour)) {
         change(&mut self.shared.lock().behaviour);
     }
@@ -169,11 +172,13 @@ impl StandIn {
         self.shared.lock().faults.clear();
     }
 
-    pub fn calls(&self) -> Vec<Call> {
+    /// The most recent calls, in the order in which they were answered.
+    pub fn calls(&self) -> Vec<LoggedCall> {
         self.shared.lock().log.latest.iter().cloned().collect()
     }
 
-    pub fn counts(&self) -> Counts {
+    /// The number of calls since the start, or since [`Self::forget_calls`].
+    pub fn counts(&self) -> CallCounts {
         self.shared.lock().log.counts.clone()
     }
 
@@ -184,28 +189,28 @@ impl StandIn {
 }
 
 #[derive(Clone)]
-struct Shared(Arc<Mutex<State>>);
+struct SharedState(Arc<Mutex<ServerState>>);
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, State> {
+impl SharedState {
+    fn lock(&self) -> MutexGuard<'_, ServerState> {
         self.0.lock().expect("no holder of the lock panicked")
     }
 }
 
-struct State {
+struct ServerState {
     buckets: HashMap<String, Bucket>,
     behaviour: Behaviour,
     faults: Vec<Fault>,
     rng: fastrand::Rng,
-    pacing: Pacing,
+    pacing: WriteLimiter,
     log: CallLog,
     subscription: Option<Subscription>,
     pushes: Pushes,
 }
 
-impl State {
-    fn bucket(&mut self, name: &str) -> Result<&mut Bucket, ApiError> {
-        let bucket = self.buckets.get_mut(name).ok_or_else(ApiError::no_bucket)?;
+impl ServerState {
+    fn bucket(&mut self, name: &str) -> Result<&mut Bucket, GcsError> {
+        let bucket = self.buckets.get_mut(name).ok_or_else(GcsError::no_bucket)?;
         bucket.clock = Timestamp::now();
         Ok(bucket)
     }
@@ -215,7 +220,7 @@ impl State {
             .iter_mut()
             .find_map(|fault| {
                 fault
-                    .strikes(method, key, &mut self.rng)
+                    .fires(method, key, &mut self.rng)
                     .then(|| fault.clone())
             })
             .unwrap_or_default()

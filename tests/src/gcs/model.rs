@@ -1,4 +1,4 @@
-//! What a bucket does with its objects, free of HTTP and clocks so that the simulation shares it.
+//! An in-memory bucket. It uses no HTTP and no real clock, so the simulation can use it too.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -25,46 +25,64 @@ const READ_ONLY_FIELDS: [&str; 8] = [
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Fields {
+    /// The `Content-Type` that the object is served with.
     pub content_type: Option<String>,
+    /// The `Content-Disposition` that the object is served with.
     pub content_disposition: Option<String>,
+    /// The `Cache-Control` that the object is served with.
     pub cache_control: Option<String>,
+    /// The custom metadata.
     pub metadata: BTreeMap<String, String>,
 }
 
 /// A stored object: its version, metadata and content.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Object {
+    /// The version of the content. Each upload gets a higher one.
     pub generation: u64,
+    /// The version of the metadata. It is 1 after an upload, and rises with each PATCH.
     pub metageneration: u64,
+    /// When this generation was uploaded.
     pub created: Timestamp,
+    /// When the object was last uploaded or patched.
     pub updated: Timestamp,
+    /// The metadata that a client may write.
     pub fields: Fields,
+    /// The uploaded bytes.
     pub content: Vec<u8>,
 }
 
 /// The version that an object must have for a call to go ahead. `None` matches any.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 pub struct Preconditions {
+    /// The generation that the object must have.
     #[serde(rename = "ifGenerationMatch")]
     pub generation: Option<u64>,
+    /// The metageneration that the object must have.
     #[serde(rename = "ifMetagenerationMatch")]
     pub metageneration: Option<u64>,
 }
 
-/// Why a bucket refused an operation: GCS's 404, 412 and 400.
+/// Why an operation on a bucket failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum BucketError {
+    /// The object does not exist: 404.
     NoSuchObject,
+    /// The object's version does not match the [`Preconditions`]: 412.
     PreconditionFailed,
+    /// A name or value is not allowed, for the reason given: 400.
     Invalid(String),
 }
 
-/// The names from `start_offset` up to, but without, `end_offset` that begin with `prefix`.
+/// Which object names a listing includes. The default includes all.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct NameRange {
+pub struct ListFilter {
+    /// Only names that begin with this.
     pub prefix: String,
+    /// Only names that sort at or after this.
     pub start_offset: String,
+    /// Only names that sort before this. Empty means no limit.
     pub end_offset: String,
 }
 
@@ -78,15 +96,16 @@ pub struct Bucket {
 }
 
 impl Bucket {
-    pub fn get(&self, name: &str, preconditions: Preconditions) -> Result<&Object, Refusal> {
-        let object = self.objects.get(name).ok_or(Refusal::NoSuchObject)?;
+    /// Looks up an object, and checks its version against `preconditions`.
+    pub fn get(&self, name: &str, preconditions: Preconditions) -> Result<&Object, BucketError> {
+        let object = self.objects.get(name).ok_or(BucketError::NoSuchObject)?;
         let holds = |wanted: Option<u64>, actual| wanted.is_none_or(|wanted| wanted == actual);
         if holds(preconditions.generation, object.generation)
             && holds(preconditions.metageneration, object.metageneration)
         {
             Ok(object)
         } else {
-            Err(Refusal::PreconditionFailed)
+            Err(BucketError::PreconditionFailed)
         }
     }
 
@@ -96,7 +115,7 @@ impl Bucket {
         name: &str,
         fields: Fields,
         content: Vec<u8>,
-    ) -> Result<&Object, Refusal> {
+    ) -> Result<&Object, BucketError> {
         check_name(name)?;
         fields.check()?;
         self.uploads += 1;
@@ -123,23 +142,30 @@ impl Bucket {
         name: &str,
         body: &Value,
         preconditions: Preconditions,
-    ) -> Result<&Object, Refusal> {
+    ) -> Result<&Object, BucketError> {
         let fields = self.get(name, preconditions)?.fields.merged(body)?;
-        let object = self.objects.get_mut(name).ok_or(Refusal::NoSuchObject)?;
+        let object = self
+            .objects
+            .get_mut(name)
+            .ok_or(BucketError::NoSuchObject)?;
         object.fields = fields;
         object.metageneration += 1;
         object.updated = self.clock;
         Ok(object)
     }
 
-    pub fn delete(&mut self, name: &str, preconditions: Preconditions) -> Result<(), Refusal> {
+    /// Removes an object, if its version matches `preconditions`.
+    pub fn delete(&mut self, name: &str, preconditions: Preconditions) -> Result<(), BucketError> {
         self.get(name, preconditions)?;
         self.objects.remove(name);
         Ok(())
     }
 
     /// The objects of `range`, in the order of their names' bytes.
-    pub fn list<'a>(&'a self, range: &'a NameRange) -> impl Iterator<Item = (&'a str, &'a Object)> {
+    pub fn list<'a>(
+        &'a self,
+        range: &'a ListFilter,
+    ) -> impl Iterator<Item = (&'a str, &'a Object)> {
         let first = range.prefix.as_str().max(&range.start_offset);
         self.objects
             .range::<str, _>((Bound::Included(first), Bound::Unbounded))
@@ -152,7 +178,7 @@ impl Bucket {
 }
 
 impl Fields {
-    /// What an upload that names only its type leaves on an object.
+    /// Metadata with only a content type, as a plain upload leaves it.
     pub fn of_type(content_type: &str) -> Self {
         Self {
             content_type: Some(content_type.to_owned()),
@@ -160,7 +186,7 @@ impl Fields {
         }
     }
 
-    fn merged(&self, body: &Value) -> Result<Self, Refusal> {
+    fn merged(&self, body: &Value) -> Result<Self, BucketError> {
         let mut merged = self.clone();
         for (field, value) in body.as_object().ok_or_else(|| invalid("the body"))? {
             match (field.as_str(), value) {
@@ -185,7 +211,7 @@ impl Fields {
         Ok(merged)
     }
 
-    fn check(&self) -> Result<(), Refusal> {
+    fn check(&self) -> Result<(), BucketError> {
         let headers = [
             &self.content_type,
             &self.content_disposition,
@@ -204,7 +230,7 @@ impl Fields {
             .map(|(key, value)| key.len() + value.len())
             .sum();
         if bytes > CUSTOM_BYTES_LIMIT {
-            return Err(Refusal::Invalid(format!(
+            return Err(BucketError::Invalid(format!(
                 "The custom metadata is {bytes} bytes, over the limit of {CUSTOM_BYTES_LIMIT}."
             )));
         }
@@ -212,7 +238,7 @@ impl Fields {
     }
 }
 
-fn check_name(name: &str) -> Result<(), Refusal> {
+fn check_name(name: &str) -> Result<(), BucketError> {
     let refused = matches!(name, "" | "." | "..")
         || name.len() > NAME_BYTES_LIMIT
         || name.contains(['\r', '\n'])
@@ -224,10 +250,10 @@ fn check_name(name: &str) -> Result<(), Refusal> {
     }
 }
 
-fn text(field: &str, value: &Value) -> Result<Option<String>, Refusal> {
+fn text(field: &str, value: &Value) -> Result<Option<String>, BucketError> {
     Option::deserialize(value).map_err(|_| invalid(field))
 }
 
-fn invalid(what: &str) -> Refusal {
-    Refusal::Invalid(format!("Invalid value for {what}."))
+fn invalid(what: &str) -> BucketError {
+    BucketError::Invalid(format!("Invalid value for {what}."))
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::model::Object;
-use super::reply::{Resource, Selection};
-use super::{Shared, State};
+use super::reply::{ObjectJson, Selection};
+use super::{ServerState, SharedState};
 
 /// The seconds to wait before each try. Pub/Sub would go on for days.
 const WAITS: [u64; 8] = [0, 1, 2, 4, 8, 15, 30, 60];
@@ -22,14 +22,16 @@ const ACK_DEADLINE: Duration = Duration::from_secs(30);
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Subscription {
+    /// The endpoint to POST each notification to.
     pub url: String,
     /// The bearer token of each push.
     pub token: String,
 }
 
-/// What has come of the notifications so far.
+/// Counts of the outcomes of pushing notifications.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Pushes {
+    /// Notifications that the endpoint accepted.
     pub acknowledged: u64,
     /// Tries that got no answer, or a status that does not acknowledge.
     pub failed_tries: u64,
@@ -38,6 +40,7 @@ pub struct Pushes {
 }
 
 impl Subscription {
+    /// Whether the URL's host is this machine.
     pub(super) fn is_on_loopback(&self) -> bool {
         let url = reqwest::Url::parse(&self.url);
         url.is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")))
@@ -46,8 +49,8 @@ impl Subscription {
 
 /// Pushes an upload's notification in the background, if there is a subscription.
 pub(super) fn publish(
-    shared: &Shared,
-    state: &mut State,
+    shared: &SharedState,
+    state: &mut ServerState,
     (bucket, name): (&str, &str),
     object: &Object,
 ) {
@@ -63,7 +66,7 @@ pub(super) fn publish(
 
 /// The body of a push for `OBJECT_FINALIZE`, in the payload format `JSON_API_V1`.
 pub(super) fn envelope(bucket: &str, name: &str, object: &Object) -> Value {
-    let resource = json!(Resource {
+    let resource = json!(ObjectJson {
         bucket,
         name,
         object,
@@ -92,7 +95,7 @@ pub(super) fn envelope(bucket: &str, name: &str, object: &Object) -> Value {
     })
 }
 
-async fn push(shared: Shared, Subscription { url, token }: Subscription, envelope: Value) {
+async fn push(shared: SharedState, Subscription { url, token }: Subscription, envelope: Value) {
     let client = blobsync_cloud::https::client(&Settings::default()).expect("a client");
     for wait in WAITS {
         tokio::time::sleep(Duration::from_secs(wait)).await;

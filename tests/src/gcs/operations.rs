@@ -12,16 +12,23 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::calls::Method;
-use super::model::{Fields, Object, Refusal};
-use super::reply::{ApiError, Resource, Selection};
-use super::{Shared, listing, notifications};
+use super::model::{BucketError, Fields, Object};
+use super::reply::{GcsError, ObjectJson, Selection};
+use super::{SharedState, listing, notifications};
 
+/// One request to the JSON API, with its route already matched.
 pub(super) struct Operation {
+    /// The operation requested.
     pub method: Method,
+    /// The bucket's name.
     pub bucket: String,
+    /// The object's name, from the path or from an upload's `name` parameter.
     pub key: Option<String>,
+    /// The request's path and query.
     pub uri: Uri,
+    /// The request's headers.
     pub headers: HeaderMap,
+    /// A PATCH's JSON, or an upload's content.
     pub body: Bytes,
 }
 
@@ -34,7 +41,8 @@ struct Options {
 }
 
 impl Operation {
-    pub async fn perform(&self, shared: &Shared) -> Result<Response, ApiError> {
+    /// Carries out the request after the configured latency, enforcing the limits on writes.
+    pub async fn perform(&self, shared: &SharedState) -> Result<Response, GcsError> {
         let latency = shared.lock().behaviour.latency(self.method);
         let admitted = self.admit(shared);
         pause(latency).await;
@@ -50,23 +58,23 @@ impl Operation {
         result
     }
 
-    fn admit(&self, shared: &Shared) -> Result<(), ApiError> {
+    fn admit(&self, shared: &SharedState) -> Result<(), GcsError> {
         if self.method != Method::Patch {
             return Ok(());
         }
         let mut state = shared.lock();
         let found = state.bucket(&self.bucket)?.get(self.name(), self.query()?);
-        found.map_err(|refusal| self.refused(refusal))?;
+        found.map_err(|error| self.refused(error))?;
         let interval = Duration::from_millis(state.behaviour.write_interval_ms);
         state.pacing.of(&self.bucket, self.name()).begin(interval)
     }
 
-    fn apply(&self, shared: &Shared) -> Result<Response, ApiError> {
+    fn apply(&self, shared: &SharedState) -> Result<Response, GcsError> {
         let options: Options = self.query()?;
         let selection = Selection::new(options.fields.as_deref());
         let name = self.name();
         let describe = |object: &Object| {
-            Json(Resource {
+            Json(ObjectJson {
                 bucket: &self.bucket,
                 name,
                 object,
@@ -84,7 +92,7 @@ impl Operation {
             Method::Get => bucket.get(name, self.query()?).map(describe),
             Method::Patch => {
                 let body = serde_json::from_slice(&self.body)
-                    .map_err(|_| ApiError::new(400, "Parse Error"))?;
+                    .map_err(|_| GcsError::new(400, "Parse Error"))?;
                 bucket.patch(name, &body, self.query()?).map(describe)
             }
             Method::Upload
@@ -93,7 +101,7 @@ impl Operation {
                     .as_deref()
                     .is_some_and(|kind| kind != "media") =>
             {
-                Err(Refusal::Invalid(
+                Err(BucketError::Invalid(
                     "The stand-in takes only uploadType=media.".to_owned(),
                 ))
             }
@@ -118,7 +126,7 @@ impl Operation {
                 Ok(Json(json!({"kind": "storage#bucket", "name": self.bucket})).into_response())
             }
         }
-        .map_err(|refusal| self.refused(refusal))
+        .map_err(|error| self.refused(error))
     }
 
     /// The metadata of an upload. Only one to a signed URL can leave an object without a type.
@@ -139,6 +147,7 @@ impl Operation {
         }
     }
 
+    /// A request header's value, if it is present and is ASCII.
     pub fn header(&self, name: header::HeaderName) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -147,18 +156,19 @@ impl Operation {
         self.key.as_deref().unwrap_or_default()
     }
 
-    fn query<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
+    fn query<T: DeserializeOwned>(&self) -> Result<T, GcsError> {
         let query = Query::try_from_uri(&self.uri)
-            .map_err(|error| ApiError::new(400, error.body_text()))?;
+            .map_err(|error| GcsError::new(400, error.body_text()))?;
         Ok(query.0)
     }
 
-    fn refused(&self, refusal: Refusal) -> ApiError {
-        ApiError::refused(refusal, &self.bucket, self.name())
+    fn refused(&self, error: BucketError) -> GcsError {
+        GcsError::refused(error, &self.bucket, self.name())
     }
 }
 
-/// Even a sleep of no time waits for the timer's next tick, which a benchmark would see.
+/// Sleeps, unless `duration` is zero. Tokio would wait for its next timer tick even then, which
+/// would distort a benchmark.
 pub(super) async fn pause(duration: Duration) {
     if !duration.is_zero() {
         tokio::time::sleep(duration).await;

@@ -6,29 +6,36 @@ use axum::response::{IntoResponse, Response};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::json;
 
-use super::model::{Object, Refusal};
+use super::model::{BucketError, Object};
 
 /// The names in a `fields` parameter, whatever their nesting. Without one, all are selected.
 pub(super) struct Selection<'a>(Option<Vec<&'a str>>);
 
 impl<'a> Selection<'a> {
+    /// Parses the value of a `fields` parameter.
     pub fn new(fields: Option<&'a str>) -> Self {
         Self(fields.map(|fields| fields.split([',', '(', ')', '/']).collect()))
     }
 
+    /// Whether the reply should include this field.
     pub fn has(&self, field: &str) -> bool {
         self.0.as_ref().is_none_or(|fields| fields.contains(&field))
     }
 }
 
-pub(super) struct Resource<'a> {
+/// Serializes an object's metadata as the JSON API's `storage#object` resource.
+pub(super) struct ObjectJson<'a> {
+    /// The bucket's name.
     pub bucket: &'a str,
+    /// The object's name.
     pub name: &'a str,
+    /// The object to describe.
     pub object: &'a Object,
+    /// The fields to include.
     pub selection: &'a Selection<'a>,
 }
 
-impl Serialize for Resource<'_> {
+impl Serialize for ObjectJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Object {
             generation,
@@ -66,14 +73,18 @@ impl Serialize for Resource<'_> {
     }
 }
 
-pub(super) struct ApiError {
+/// An error response in Google's JSON format.
+pub(super) struct GcsError {
+    /// The HTTP status.
     pub status: u16,
+    /// The description for people.
     pub message: String,
-    /// `None` gives the usual one for the status.
+    /// The code for programs, such as `notFound`. `None` gives the usual one for the status.
     pub reason: Option<String>,
 }
 
-impl ApiError {
+impl GcsError {
+    /// An error with the usual reason for its status.
     pub fn new(status: u16, message: impl Into<String>) -> Self {
         Self {
             status,
@@ -82,23 +93,25 @@ impl ApiError {
         }
     }
 
+    /// The 404 for a bucket that does not exist.
     pub fn no_bucket() -> Self {
         Self::new(404, "The specified bucket does not exist.")
     }
 
-    pub fn refused(refusal: Refusal, bucket: &str, name: &str) -> Self {
-        match refusal {
-            Refusal::NoSuchObject => Self::new(404, format!("No such object: {bucket}/{name}")),
-            Refusal::PreconditionFailed => Self::new(
+    /// The response that GCS gives when an operation on this object fails in this way.
+    pub fn refused(error: BucketError, bucket: &str, name: &str) -> Self {
+        match error {
+            BucketError::NoSuchObject => Self::new(404, format!("No such object: {bucket}/{name}")),
+            BucketError::PreconditionFailed => Self::new(
                 412,
                 "At least one of the pre-conditions you specified did not hold.",
             ),
-            Refusal::Invalid(message) => Self::new(400, message),
+            BucketError::Invalid(message) => Self::new(400, message),
         }
     }
 }
 
-impl IntoResponse for ApiError {
+impl IntoResponse for GcsError {
     fn into_response(self) -> Response {
         let (status, message) = (self.status, self.message);
         let usual = match status {

@@ -17,7 +17,8 @@ struct Claims {
     exp: i64,
 }
 
-/// Gives the scope that was asked for. `keys` holds each account's public key, in PKCS #1 DER.
+/// Checks a JWT's signature, lifetime and audience, and returns the scope that it asks for. `keys`
+/// holds each account's public key, in PKCS #1 DER.
 pub(super) fn verify(
     jwt: &str,
     token_uri: &str,

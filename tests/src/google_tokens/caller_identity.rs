@@ -13,23 +13,26 @@ use serde::Deserialize;
 /// The signed AWS request that a token exchange carries as its subject token.
 #[derive(Debug, Deserialize)]
 pub struct CallerIdentity {
+    /// The AWS STS URL that was signed, with its query.
     pub url: String,
+    /// The HTTP method that was signed.
     pub method: String,
-    headers: Vec<Header>,
+    headers: Vec<SignedHeader>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Header {
+struct SignedHeader {
     key: String,
     value: String,
 }
 
 impl CallerIdentity {
+    /// Decodes a subject token, which is percent-encoded JSON. `None` if it is malformed.
     pub fn parse(subject_token: &str) -> Option<Self> {
         serde_json::from_str(&percent_decode_str(subject_token).decode_utf8().ok()?).ok()
     }
 
-    /// By their names in lower case.
+    /// The request's headers, by lower-case name.
     pub fn headers(&self) -> BTreeMap<String, &str> {
         self.headers
             .iter()
@@ -37,6 +40,7 @@ impl CallerIdentity {
             .collect()
     }
 
+    /// Checks the signature, the STS host and the audience, and gives `None` if any is wrong.
     /// `secrets` holds the secret of each access key.
     pub(super) fn verify(&self, audience: &str, secrets: &HashMap<String, String>) -> Option<()> {
         let headers = self.headers();

@@ -11,7 +11,7 @@ use axum::{Json, Router};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{AUDIENCE, CallerIdentity, Grant, Issuer, SERVICE_ACCOUNT, Shared, assertion};
+use super::{AUDIENCE, CallerIdentity, Grant, Issuer, SERVICE_ACCOUNT, SharedIssuer, assertion};
 
 const IAM: &str = "https://www.googleapis.com/auth/iam";
 const FULL_CONTROL: &str = "https://www.googleapis.com/auth/devstorage.full_control";
@@ -19,7 +19,8 @@ const FULL_CONTROL: &str = "https://www.googleapis.com/auth/devstorage.full_cont
 type TokenResult = (StatusCode, Json<Value>);
 type Form = BTreeMap<String, String>;
 
-pub(super) fn routes() -> Router<Shared> {
+/// The token routes of OAuth, STS and IAM Credentials.
+pub(super) fn routes() -> Router<SharedIssuer> {
     Router::new()
         .route("/token", post(for_key))
         .route("/v1/token", post(for_aws_identity))
@@ -29,13 +30,13 @@ pub(super) fn routes() -> Router<Shared> {
         )
 }
 
-async fn for_key(State(shared): State<Shared>, body: Bytes) -> TokenResult {
+async fn for_key(State(shared): State<SharedIssuer>, body: Bytes) -> TokenResult {
     let form = parse_form(&body);
     answer(&shared, json!(form), |issuer| {
         let scope = form
             .get("assertion")
             .filter(|_| {
-                holds(
+                has_value(
                     &form,
                     "grant_type",
                     "urn:ietf:params:oauth:grant-type:jwt-bearer",
@@ -50,25 +51,25 @@ async fn for_key(State(shared): State<Shared>, body: Bytes) -> TokenResult {
     .await
 }
 
-async fn for_aws_identity(State(shared): State<Shared>, body: Bytes) -> TokenResult {
+async fn for_aws_identity(State(shared): State<SharedIssuer>, body: Bytes) -> TokenResult {
     let form = parse_form(&body);
     answer(&shared, json!(form), |issuer| {
-        if !holds(
+        if !has_value(
             &form,
             "grant_type",
             "urn:ietf:params:oauth:grant-type:token-exchange",
-        ) || !holds(
+        ) || !has_value(
             &form,
             "requested_token_type",
             "urn:ietf:params:oauth:token-type:access_token",
-        ) || !holds(
+        ) || !has_value(
             &form,
             "subject_token_type",
             "urn:ietf:params:aws:token-type:aws4_request",
         ) {
             return oauth_error("invalid_request", "Not an exchange of an AWS identity.");
         }
-        if !holds(&form, "audience", AUDIENCE) {
+        if !has_value(&form, "audience", AUDIENCE) {
             return oauth_error("invalid_target", "The pool or provider does not exist.");
         }
         let caller = form
@@ -83,7 +84,7 @@ async fn for_aws_identity(State(shared): State<Shared>, body: Bytes) -> TokenRes
 }
 
 async fn for_service_account(
-    State(shared): State<Shared>,
+    State(shared): State<SharedIssuer>,
     Path(call): Path<String>,
     headers: HeaderMap,
     Json(request): Json<Value>,
@@ -110,7 +111,7 @@ async fn for_service_account(
 }
 
 async fn answer(
-    shared: &Shared,
+    shared: &SharedIssuer,
     request: Value,
     check: impl FnOnce(&Issuer) -> TokenResult,
 ) -> TokenResult {
@@ -137,6 +138,7 @@ impl Issuer {
         format!("{}{name}.{}", super::TOKEN_PREFIX, self.revocations)
     }
 
+    /// The only token that the GCS stand-in currently accepts.
     pub(super) fn storage_token(&self) -> String {
         self.token(FULL_CONTROL)
     }
@@ -162,6 +164,6 @@ fn parse_form(body: &[u8]) -> Form {
     form_urlencoded::parse(body).into_owned().collect()
 }
 
-fn holds(form: &Form, name: &str, value: &str) -> bool {
+fn has_value(form: &Form, name: &str, value: &str) -> bool {
     form.get(name).is_some_and(|sent| sent == value)
 }

@@ -19,32 +19,36 @@ use serde_json::{Value, json};
 pub use self::caller_identity::CallerIdentity;
 use crate::gcs::StandIn;
 
-/// The only provider that exists.
+/// The only workload identity provider that the stand-in knows.
 pub const AUDIENCE: &str = "//iam.googleapis.com/projects/123/locations/global/workloadIdentityPools/blobsync/providers/aws-worker";
-/// The only service account that exists.
+/// The only service account that the stand-in knows.
 pub const SERVICE_ACCOUNT: &str = "blobsync@example.iam.gserviceaccount.com";
 /// How every token starts, for tests that look for a leak.
 pub const TOKEN_PREFIX: &str = "stand-in-token.";
 
-/// How the stand-in answers a request for a token: properly, never, or with a given status and
-/// body.
+/// How the stand-in answers a request for a token.
 #[derive(Clone, Default)]
 pub enum Grant {
+    /// Issues a token if the request is valid, as Google does.
     #[default]
     IfValid,
+    /// Never answers.
     Hang,
+    /// Answers with this HTTP status and JSON body, whatever the request.
     Reply(u16, Value),
 }
 
 /// A running stand-in for Google's token services, with a GCS stand-in that requires their tokens.
 pub struct Google {
+    /// The GCS stand-in, which is served at the same URL.
     pub gcs: StandIn,
-    shared: Shared,
+    shared: SharedIssuer,
 }
 
 impl Google {
+    /// Serves the token services and these empty buckets on a free loopback port.
     pub fn start(buckets: &[&str]) -> Self {
-        let shared = Shared::default();
+        let shared = SharedIssuer::default();
         let routes = endpoints::routes().with_state(shared.clone());
         let gcs = StandIn::beside(routes, 0, buckets).expect("a loopback port is free");
         shared.lock().token_uri = format!("{}/token", gcs.url());
@@ -54,6 +58,7 @@ impl Google {
         google
     }
 
+    /// The value for `BLOBSYNC_GOOGLE_ENDPOINT`.
     pub fn url(&self) -> &str {
         self.gcs.url()
     }
@@ -89,6 +94,7 @@ impl Google {
         })
     }
 
+    /// Accepts token exchanges that are signed with this AWS access key.
     pub fn trust_aws_key(&self, access_key_id: &str, secret: &str) {
         self.shared
             .lock()
@@ -96,7 +102,7 @@ impl Google {
             .insert(access_key_id.to_owned(), secret.to_owned());
     }
 
-    /// The buckets answer 401 to every token issued so far.
+    /// Makes the buckets answer 401 to every token issued so far.
     pub fn revoke_tokens(&self) {
         let mut issuer = self.shared.lock();
         issuer.revocations += 1;
@@ -104,10 +110,12 @@ impl Google {
             .configure(|behaviour| behaviour.required_token = Some(issuer.storage_token()));
     }
 
+    /// Sets the lifetime that later tokens are said to have. The buckets do not enforce it.
     pub fn set_token_lifetime(&self, seconds: i64) {
         self.shared.lock().lifetime_seconds = seconds;
     }
 
+    /// Sets how later requests for a token are answered.
     pub fn set_grant(&self, grant: Grant) {
         self.shared.lock().grant = grant;
     }
@@ -119,9 +127,9 @@ impl Google {
 }
 
 #[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Issuer>>);
+struct SharedIssuer(Arc<Mutex<Issuer>>);
 
-impl Shared {
+impl SharedIssuer {
     fn lock(&self) -> MutexGuard<'_, Issuer> {
         self.0.lock().expect("no holder of the lock panicked")
     }

@@ -1,4 +1,4 @@
-//! The life of one blob: its changes, its uploads, and what others do to its object.
+//! The main scenario: an application changes one blob, while others write to its object.
 
 use super::model::{KEYS, header};
 use super::oracle::{FOREIGN_KEY, History};
@@ -10,17 +10,22 @@ use std::time::Duration;
 use tokio::task::spawn_local;
 use tokio::time::sleep;
 
-pub struct Blob<'a> {
+/// Generates random changes, uploads and outside writes for one blob.
+pub struct BlobScenario<'a> {
+    /// The simulation to act on.
     pub sim: &'a Sim,
+    /// The blob's key.
     pub key: String,
+    /// The source of this blob's random choices.
     pub rng: Rng,
 }
 
-impl Blob<'_> {
-    /// Plays the blob's life, and returns once every change has been accepted.
-    pub async fn live(mut self, is_calm: bool) {
+impl BlobScenario<'_> {
+    /// Runs the scenario, and returns once every change has been accepted. In a run without faults,
+    /// the object exists from the start.
+    pub async fn play(mut self, is_fault_free: bool) {
         self.with_history(|_, _| ());
-        let mut exists = is_calm || self.rng.u8(..5) > 0;
+        let mut exists = is_fault_free || self.rng.u8(..5) > 0;
         let is_uploaded_late = !exists;
         if exists {
             self.upload();
@@ -134,7 +139,7 @@ impl Blob<'_> {
                 .map(|kind| header(kind, "uploaded")),
             cache_control: self.rng.bool().then(|| "private".into()),
         };
-        self.tamper("upload", |world, history, key| {
+        self.change_externally("upload", |world, history, key| {
             history.upload = (fields.clone(), history.changes.len());
             world
                 .bucket
@@ -144,7 +149,7 @@ impl Blob<'_> {
     }
 
     fn delete_object(&self) {
-        self.tamper("delete", |world, _, key| {
+        self.change_externally("delete", |world, _, key| {
             world
                 .bucket
                 .delete(key, Preconditions::default())
@@ -152,11 +157,12 @@ impl Blob<'_> {
         });
     }
 
-    fn tamper(&self, what: &str, action: impl FnOnce(&mut World, &mut History, &str)) {
+    /// Uploads or deletes the object without blobsync, and records that for the oracle.
+    fn change_externally(&self, what: &str, action: impl FnOnce(&mut World, &mut History, &str)) {
         self.with_history(|world, history| {
             action(world, history, &self.key);
             (history.foreign_value, history.was_forced) = (None, false);
-            history.tampered_at = (world.records.of(&self.key))
+            history.replaced_at = (world.records.of(&self.key))
                 .map(|it| it.revision)
                 .unwrap_or_default();
         });

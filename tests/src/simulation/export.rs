@@ -1,4 +1,4 @@
-//! The life of one blob that an operator imports or repairs, and perhaps reverts, while the
+//! The export scenario: an operator imports or repairs one blob, and perhaps reverts it, while the
 //! application and other writers go on. An export must never undo a later write.
 
 use super::application::send_until_accepted;
@@ -36,7 +36,7 @@ enum Later {
     Nothing,
     /// A harmless edit, before the row is sent.
     Edit,
-    /// The same, at any moment.
+    /// A harmless edit, at any moment.
     RacingEdit,
     /// An upload of a page, before the row is sent.
     Upload,
@@ -44,7 +44,7 @@ enum Later {
     Revert,
 }
 
-/// Plays the blob's life under faults, and checks the object and the record once all is quiet.
+/// Runs the scenario under faults, and checks the object and the record once no work is left.
 pub async fn play(sim: &Sim, rng: &mut Rng) -> Result<(), String> {
     let live = [Live::Nothing, Live::Synced, Live::Older, Live::Newer][rng.usize(..4)];
     let choices = [
@@ -115,7 +115,7 @@ pub async fn play(sim: &Sim, rng: &mut Rng) -> Result<(), String> {
     }
     sleep(Duration::from_secs(rng.u64(..900))).await;
     sim.world().faults = Faults::default();
-    heal(sim).await;
+    retry_failed(sim).await;
     check(sim, live, later)
 }
 
@@ -153,7 +153,7 @@ fn blob() -> BlobId {
     format!("google/{KEY}").parse().expect("a valid key")
 }
 
-/// A time that nothing else shares.
+/// Advances the clock, and returns a time that no other event of the scenario has.
 async fn next_time(sim: &Sim) -> Timestamp {
     sleep(Duration::from_secs(1)).await;
     let time = sim.world().now();
@@ -192,8 +192,8 @@ async fn withdraw(sim: &Sim, changed_at: Timestamp) {
     }
 }
 
-/// Waits for quiet, and then retries the blob if the faults made it fail.
-async fn heal(sim: &Sim) {
+/// Waits until no work is left, and then retries the blob if the faults made it fail.
+async fn retry_failed(sim: &Sim) {
     sim.quiet().await;
     if sim
         .world()

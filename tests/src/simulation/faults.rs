@@ -6,9 +6,12 @@ use std::time::Duration;
 
 /// A simulated service that can fail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Service {
+pub enum Dependency {
+    /// The DynamoDB table.
     Table,
+    /// The SQS queues.
     Queue,
+    /// The GCS bucket.
     Storage,
 }
 
@@ -23,28 +26,32 @@ pub struct Faults {
     pub repeated: f64,
     /// A call times out, and has its effect up to ten minutes later.
     pub late: f64,
-    /// The same, for a write to storage alone, where it can do the most harm.
+    /// An extra chance of `late` for writes to storage, where it can do the most harm.
     pub late_write: f64,
-    /// A reply comes so slowly that a lease lapses under its holder.
+    /// A reply is so slow that the caller's lease may expire while it waits.
     pub stalled: f64,
-    /// An invocation ends at one of its awaits.
+    /// An invocation crashes at one of its awaits.
     pub crash: f64,
+    /// A message is accepted by its queue, and never delivered.
     pub lost_message: f64,
+    /// A message is delivered up to five minutes late.
     pub late_message: f64,
+    /// A message stays in its queue after a receive or a delete, and is delivered again.
     pub duplicate_message: f64,
     /// Storage answers a write with 400.
     pub rejected: f64,
     /// A call to storage that fails is a 403.
     pub denied: f64,
-    /// It is a 503 with a `Retry-After` of up to a day.
+    /// A call to storage that fails, and is not a 403, has a `Retry-After` of up to a day.
     pub retry_after: f64,
     /// How far an invocation's clock may be off.
     pub skew_ms: i64,
     /// Times since the start in which a service refuses every call.
-    pub outages: Vec<(Service, Range<Duration>)>,
+    pub outages: Vec<(Dependency, Range<Duration>)>,
 }
 
-pub(super) enum Fate {
+/// What happens to one call. Each variant but `Normal` is the [`Faults`] field of that name.
+pub(super) enum CallOutcome {
     Normal,
     Refused,
     Unacknowledged,
@@ -54,7 +61,8 @@ pub(super) enum Fate {
 }
 
 impl Faults {
-    /// Leaves out some kinds in each run, since a fault that is always there can hide another.
+    /// A random mix of faults. It leaves some kinds out, since one that is always there can hide
+    /// another.
     pub(super) fn random(rng: &mut Rng) -> Self {
         let mut up_to = |most: f64| if rng.bool() { rng.f64() * most } else { 0.0 };
         let mut faults = Self {
@@ -74,7 +82,7 @@ impl Faults {
         };
         faults.late_write = rng.f64() * 0.6;
         faults.skew_ms = rng.choice([0, 500, 40_000]).unwrap_or_default();
-        for service in [Service::Table, Service::Queue, Service::Storage] {
+        for service in [Dependency::Table, Dependency::Queue, Dependency::Storage] {
             if rng.u8(..8) == 0 {
                 let start = Duration::from_secs(rng.u64(..120));
                 let longest = rng.choice([60, 900, 7 * 3600]).unwrap_or(1);
@@ -96,22 +104,29 @@ impl Faults {
         }
     }
 
-    pub(super) fn fate(&self, service: Service, elapsed: Duration, rng: &mut Rng) -> Fate {
+    /// Chooses what happens to a call that is made `elapsed` after the start of the run.
+    pub(super) fn outcome(
+        &self,
+        service: Dependency,
+        elapsed: Duration,
+        rng: &mut Rng,
+    ) -> CallOutcome {
         if self.is_down(service, elapsed) {
-            return Fate::Refused;
+            return CallOutcome::Refused;
         }
         let odds = [
-            (self.refused, Fate::Refused),
-            (self.unacknowledged, Fate::Unacknowledged),
-            (self.repeated, Fate::Repeated),
-            (self.late, Fate::Late),
-            (self.stalled, Fate::Stalled),
+            (self.refused, CallOutcome::Refused),
+            (self.unacknowledged, CallOutcome::Unacknowledged),
+            (self.repeated, CallOutcome::Repeated),
+            (self.late, CallOutcome::Late),
+            (self.stalled, CallOutcome::Stalled),
         ];
-        let struck = odds.into_iter().find(|(odds, _)| rng.f64() < *odds);
-        struck.map_or(Fate::Normal, |(_, fate)| fate)
+        let chosen = odds.into_iter().find(|(odds, _)| rng.f64() < *odds);
+        chosen.map_or(CallOutcome::Normal, |(_, outcome)| outcome)
     }
 
-    pub(super) fn is_down(&self, service: Service, elapsed: Duration) -> bool {
+    /// Whether the service is in an outage, `elapsed` after the start of the run.
+    pub(super) fn is_down(&self, service: Dependency, elapsed: Duration) -> bool {
         (self.outages.iter()).any(|(down, time)| *down == service && time.contains(&elapsed))
     }
 }

@@ -1,5 +1,5 @@
-//! Runs the production handler, worker and sweeper against faulty doubles of their services, in
-//! virtual time. Every choice comes from one seed, so a failure can be replayed.
+//! Runs the production handler, worker and sweeper against simulated services that fail at random,
+//! in virtual time. Every choice comes from one seed, so a failure can be replayed.
 
 mod application;
 mod export;
@@ -15,8 +15,8 @@ mod watch;
 mod watchers;
 mod world;
 
-pub use faults::{Faults, Service};
-pub use scenario::{Report, run};
+pub use faults::{Dependency, Faults};
+pub use scenario::{SeedReport, run};
 pub use world::{Sim, World};
 
 /// A part of the protocol to disable, to show that the simulation fails without it.
@@ -36,15 +36,16 @@ pub enum Without {
     CacheControl,
     /// The handler drops the optional fields of a change that is older than its record.
     LateFields,
-    /// A message that is moved back from the dead-letter queue does not revive its blob.
+    /// A message that is moved back from the dead-letter queue does not give its blob fresh
+    /// attempts.
     Redrive,
     /// Storage does not say when an object was last written.
     WriteTime,
-    /// A notification's guard is written straight to the bucket, and not by the worker.
+    /// After a notification, an unsafe object is made a download directly, and not by the worker.
     GuardByProtocol,
     /// A listing shows each edit as a new upload.
     EditsApart,
-    /// The table forgets that only a notification or a scan made a blob pending.
+    /// A notification or a scan undoes a harmless edit.
     SparingEdits,
     /// Every unsafe object that has no record is guarded, even after a revert.
     Reporting,
@@ -58,7 +59,7 @@ pub fn in_virtual_time<T>(simulation: impl Future<Output = T>) -> T {
 }
 
 /// Runs the seeds on every core, and gives the report of each one that failed.
-pub fn run_all(seeds: std::ops::Range<u64>, without: Option<Without>) -> Vec<Report> {
+pub fn run_all(seeds: std::ops::Range<u64>, without: Option<Without>) -> Vec<SeedReport> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| {
         let share = |core| {

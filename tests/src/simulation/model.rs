@@ -1,6 +1,6 @@
-//! What a blob and its object should come to, worked out from the changes that were sent.
+//! The reference model: the expected state of a blob and its object, given the changes sent.
 //!
-//! It plays the changes one by one in the order that they were made, and uses no production code.
+//! It applies the changes in the order that they were made, and uses no production code.
 
 use super::oracle::History;
 use crate::gcs::model::Fields;
@@ -13,18 +13,20 @@ pub const KEYS: [&str; 3] = ["a", "b", "c"];
 /// A blob after all its changes.
 #[derive(Debug, Default)]
 pub struct Model {
-    /// The values that stand, under their names in a change. Empty while the blob is deleted.
+    /// The current values, under their names in a change. Empty while the blob is deleted.
     fields: Map<String, Value>,
     /// The type that `serving` was given with.
     judged_type: Value,
     /// Headers and custom keys that a change set or nulled, and that must now be off the object.
     removed: BTreeSet<String>,
-    /// Those that were set before a delete, which may be on the object or not.
+    /// Headers and custom keys that were set before a delete. The object may or may not have them.
     set_before_delete: BTreeSet<String>,
+    /// Whether the latest custom metadata was malformed, in which case the blob must end `failed`.
     pub has_invalid_custom: bool,
 }
 
 impl Model {
+    /// Applies `changes` in order, to a blob that does not exist yet.
     pub fn of(changes: &[Value]) -> Self {
         let mut model = Self::default();
         for change in changes {
@@ -99,6 +101,7 @@ impl Model {
         }
     }
 
+    /// Whether the last change was a delete, or there has been none.
     pub fn is_deleted(&self) -> bool {
         self.fields.is_empty()
     }
@@ -128,15 +131,15 @@ impl Model {
     }
 
     /// Names the first field of `object` that is wrong.
-    pub fn fault_in(&self, object: &Fields, history: &History) -> Option<&'static str> {
+    pub fn wrong_field(&self, object: &Fields, history: &History) -> Option<&'static str> {
         let (changes, (upload, since)) = (&history.changes, &history.upload);
         let since = *since;
         let status = self.status();
-        if let Some(field) = unlike(&status, object) {
+        if let Some(field) = first_mismatch(&status, object) {
             return Some(field);
         }
-        // What no standing value decides is gone, or is as the upload or a deleted blob left it.
-        // A removal that was synced before the upload is not made again.
+        // A field with no current value must be absent, or as the upload or a deleted blob left it.
+        // A removal that was synced before the upload is not repeated.
         let allows =
             |name: &str, held: Option<&str>, uploaded: Option<&str>, is_named_again: bool| {
                 if self.removed.contains(name) {
@@ -163,7 +166,8 @@ impl Model {
         if status["cache_control"].is_null() && !allows("cache_control", held, uploaded, false) {
             return Some("cacheControl");
         }
-        // A download that a type forced takes the place of the upload's header, and later goes.
+        // A download forced by the content type replaces the uploaded header, and is removed once
+        // the type no longer forces it.
         let is_chosen = upload
             .content_type
             .as_deref()
@@ -181,7 +185,7 @@ impl Model {
 }
 
 /// Names the first value of a blob's status that `object` does not hold.
-pub fn unlike(status: &Value, object: &Fields) -> Option<&'static str> {
+pub fn first_mismatch(status: &Value, object: &Fields) -> Option<&'static str> {
     let content_type = match serving(status) {
         "binary" => Some("application/octet-stream"),
         _ => status["content_type"].as_str(),
@@ -209,16 +213,17 @@ pub fn unlike(status: &Value, object: &Fields) -> Option<&'static str> {
     }
 }
 
-/// For a plain ASCII name.
+/// The `Content-Disposition` that Rails writes for a plain ASCII file name.
 pub fn header(kind: &str, name: &str) -> String {
     format!("{kind}; filename=\"{name}\"; filename*=UTF-8''{name}")
 }
 
+/// The type of the object's `Content-Disposition`, such as `inline` or `attachment`.
 pub fn kind(object: &Fields) -> Option<&str> {
     object.content_disposition.as_deref()?.split(';').next()
 }
 
-/// Of a change or a status.
+/// How the blob in a change or a status must be served.
 fn serving(blob: &Value) -> &'static str {
     match (blob["content_type"].as_str(), blob["serving"].as_str()) {
         (Some("text/html") | None, _) | (_, Some("binary")) => "binary",

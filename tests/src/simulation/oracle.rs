@@ -1,4 +1,5 @@
-//! Judges a run by the guarantees: after every step, and again whenever all is quiet.
+//! The test oracle. It checks the numbered guarantees of `docs/guarantees.md` after every step, and
+//! again whenever no work is left.
 
 use super::model::{self, Model};
 use super::table::Records;
@@ -18,35 +19,41 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
 /// All that has happened to one blob and its object, as seen from outside blobsync.
 #[derive(Default)]
 pub struct History {
-    /// In the order that they were made.
+    /// The changes, in the order that they were made.
     pub changes: Vec<Value>,
     /// The object as it was last uploaded, and how many changes had been made by then.
     pub upload: (Fields, usize),
     /// The value that the foreign key was last given.
     pub foreign_value: Option<String>,
     /// The record's revision when someone else last replaced or deleted the object.
-    pub tampered_at: Revision,
+    pub replaced_at: Revision,
     /// Whether a write since that upload has tried to force a download.
     pub was_forced: bool,
-    pub setbacks: Setbacks,
+    /// The faults that this blob has met.
+    pub fault_counts: FaultCounts,
     last_write: Option<Duration>,
 }
 
-/// What the services have done that can excuse a blob that is not synced.
+/// Counts of what the services did to one blob. A blob may end `failed` or `missing` only if these
+/// explain it.
 #[derive(Debug, Default)]
-pub struct Setbacks {
+pub struct FaultCounts {
     /// Calls to storage that have not been answered with success.
     pub failed_calls: u32,
+    /// Calls to storage that found no object.
     pub not_found: u32,
+    /// Writes that storage answered with 400.
     pub rejected: u32,
+    /// Calls that storage answered with 403.
     pub denied: u32,
+    /// Messages sent for the blob, including those that were lost.
     pub messages_sent: u32,
     /// Sweeps that crashed or failed, and so may have counted a message without sending it.
     pub broken_sweeps: u32,
 }
 
-impl Setbacks {
-    fn excuse(&self, state: State, cause: Cause) -> bool {
+impl FaultCounts {
+    fn explain(&self, state: State, cause: Cause) -> bool {
         match (state, cause) {
             (State::Missing, Cause::ObjectMissing) => self.not_found >= 5,
             (State::Failed, Cause::Rejected) => self.rejected > 0,
@@ -60,26 +67,32 @@ impl Setbacks {
     }
 }
 
+/// Tracks what happens to each blob, and keeps the first violation of a guarantee.
 #[derive(Default)]
 pub struct Oracle {
+    /// The history of each blob being checked, by key.
     pub blobs: BTreeMap<String, History>,
-    /// Guarantee 4 holds only where nothing crashes and clocks agree.
+    /// Whether to check guarantee 4, which holds only if nothing crashes and clocks agree.
     pub expects_one_writer: bool,
+    /// The first violation found.
     pub violation: Option<String>,
 }
 
 impl Oracle {
+    /// Records a violation, unless there is an earlier one.
     pub fn violate(&mut self, violation: String) {
         self.violation.get_or_insert(violation);
     }
 
-    /// Counts a setback, if the blob is one of those being judged.
-    pub fn count(&mut self, key: &str, count: impl FnOnce(&mut Setbacks)) {
+    /// Updates a blob's fault counts, if it is one of those being checked.
+    pub fn count(&mut self, key: &str, count: impl FnOnce(&mut FaultCounts)) {
         if let Some(history) = self.blobs.get_mut(key) {
-            count(&mut history.setbacks);
+            count(&mut history.fault_counts);
         }
     }
 
+    /// Checks a write to storage: it must not follow another within a second (guarantee 4), or
+    /// touch a field that no change named (guarantee 5).
     pub fn check_write(&mut self, key: &str, patch: &Patch, now: Duration) {
         let Some(history) = self.blobs.get_mut(key) else {
             return;
@@ -114,17 +127,17 @@ impl Oracle {
             self.violate(format!(
                 "guarantee 5: {key} lost its foreign key: {object:?}"
             ));
-        } else if record.is_some_and(|record| is_untrue(record, object, history)) {
+        } else if record.is_some_and(|record| is_falsely_synced(record, object, history)) {
             self.violate(format!("guarantee 3: {object:?} is not {record:?}"));
-        } else if record.is_some_and(is_parked) {
+        } else if record.is_some_and(is_delayed_too_long) {
             self.violate(format!(
                 "guarantee 2: the next attempt is too far off: {record:?}"
             ));
         }
     }
 
-    /// Guarantee 2, once all is quiet: the record and the object are what the changes come to.
-    /// With `may_fail`, a failure that the services caused is allowed in place of the object.
+    /// Checks guarantee 2 once no work is left: the record and the object must match the model.
+    /// With `may_fail`, the blob may instead have failed, if its fault counts explain that.
     pub fn check_end(
         &self,
         key: &str,
@@ -136,14 +149,14 @@ impl Oracle {
         let History {
             changes,
             upload,
-            setbacks,
+            fault_counts,
             ..
         } = history;
         let model = Model::of(changes);
         let wrong = |what: &str| {
             let changes = json!(changes);
             Err(format!(
-                "guarantee 2: {what}: {changes} after {upload:?} and {setbacks:?} left {object:?} and {record:?}"
+                "guarantee 2: {what}: {changes} after {upload:?} and {fault_counts:?} left {object:?} and {record:?}"
             ))
         };
         let Some(record) = record else {
@@ -157,13 +170,13 @@ impl Oracle {
         match (record.state, cause(record), model.has_invalid_custom) {
             (State::Deleted, ..) if model.is_deleted() => Ok(()),
             (State::Synced, None, false) | (State::Failed, Some(Cause::InvalidCustom), true) => {
-                let fault = object.and_then(|it| model.fault_in(it, history));
+                let fault = object.and_then(|it| model.wrong_field(it, history));
                 fault.map_or(Ok(()), |field| {
                     wrong(&format!("the object has the wrong {field}"))
                 })
             }
             (State::Missing, Some(Cause::ObjectMissing), _) if object.is_none() => Ok(()),
-            (state, Some(cause), _) if may_fail && setbacks.excuse(state, cause) => Ok(()),
+            (state, Some(cause), _) if may_fail && fault_counts.explain(state, cause) => Ok(()),
             _ => wrong("not the state expected"),
         }
     }
@@ -174,14 +187,15 @@ fn object<'a>(bucket: &'a Bucket, key: &str) -> Option<&'a Fields> {
     object.ok().map(|it| &it.fields)
 }
 
+/// The cause of the record's last error, if it has one.
 pub fn cause(record: &Record) -> Option<Cause> {
     (record.progress.last_error.as_ref()).map(|failure| failure.cause)
 }
 
-/// Whether the record claims that its object holds what it does not.
-fn is_untrue(record: &Record, object: Option<&Fields>, history: &History) -> bool {
+/// Whether the record says that its object is synced, when the object does not match it.
+fn is_falsely_synced(record: &Record, object: Option<&Fields>, history: &History) -> bool {
     let claims = record.state == State::Synced || cause(record) == Some(Cause::InvalidCustom);
-    if !claims || record.synced_revision <= history.tampered_at {
+    if !claims || record.synced_revision <= history.replaced_at {
         return false;
     }
     let status = json!(Status::from(record));
@@ -195,12 +209,13 @@ fn is_untrue(record: &Record, object: Option<&Fields>, history: &History) -> boo
         is_ours && status["metadata"]["custom"][key].is_null() && !has_delete
     };
     object.is_none_or(|object| {
-        model::unlike(&status, object).is_some()
+        model::first_mismatch(&status, object).is_some()
             || model::KEYS.iter().any(|key| is_left_over(object, key))
     })
 }
 
-fn is_parked(record: &Record) -> bool {
+/// Whether the next attempt is later than both the backoff and the longest `Retry-After` allow.
+fn is_delayed_too_long(record: &Record) -> bool {
     let progress = &record.progress;
     let backoff = Duration::from_secs(u64::from(progress.attempts).pow(4) * 115 / 100 + 2);
     let wait = progress.next_attempt_at.zip(progress.last_error.as_ref());

@@ -1,7 +1,7 @@
-//! Plays Lambda: invokes the production code on requests, messages and a schedule, each time on a
-//! machine with its own clock, which may crash.
+//! Simulates Lambda: invokes the production code on requests, messages and a schedule. Each
+//! invocation has its own clock skew, and may crash.
 
-use super::{Service, Sim, Without, World};
+use super::{Dependency, Sim, Without, World};
 use blobsync_core::model::change::{Change, Priority};
 use blobsync_core::model::policy::{Policy, TypeLists};
 use blobsync_core::model::record::{Accepted, State};
@@ -25,12 +25,12 @@ use std::time::Duration;
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep, timeout_at};
 
-struct Machine {
+struct SimHost {
     sim: Sim,
     skew: SignedDuration,
 }
 
-impl Host for Machine {
+impl Host for SimHost {
     fn now(&self) -> Timestamp {
         self.sim.world().now() + self.skew
     }
@@ -41,8 +41,8 @@ impl Host for Machine {
 }
 
 impl World {
-    /// The change as a handler that lacks some part would take it.
-    fn as_taken(&self, mut change: Value) -> Value {
+    /// Removes the fields of a change that the run's [`Without`] makes the handler ignore.
+    fn drop_ignored_fields(&self, mut change: Value) -> Value {
         let record = change["key"].as_str().and_then(|key| self.records.of(key));
         let time = change["changed_at"]
             .as_str()
@@ -64,19 +64,22 @@ impl World {
 }
 
 impl Sim {
+    /// The configured services, as in `BLOBSYNC_SERVICES`.
     pub(super) fn services(&self) -> Services {
         self.world().services.clone()
     }
 
+    /// The serving policy: the default content types, with this run's rules.
     pub(super) fn policy(&self) -> Policy {
         let world = self.world();
         Policy::new(TypeLists::default(), world.rules.clone(), &world.services)
     }
 
+    /// The simulated table, queue and clock for one invocation, with a new random clock skew.
     pub fn backend(&self) -> Backend {
         let world = &mut *self.world();
         let skew = world.rng.i64(-world.faults.skew_ms..=world.faults.skew_ms);
-        let machine = Machine {
+        let host = SimHost {
             sim: self.clone(),
             skew: SignedDuration::from_millis(skew),
         };
@@ -84,7 +87,7 @@ impl Sim {
             table: Arc::new(self.clone()),
             documents: Arc::new(self.clone()),
             queue: Arc::new(self.clone()),
-            host: Arc::new(machine),
+            host: Arc::new(host),
         };
         SharedBuckets::wrap(backend, &world.services)
     }
@@ -96,7 +99,7 @@ impl Sim {
             policy: self.policy(),
         };
         let parse = |document: &Value| {
-            let document = self.world().as_taken(document.clone());
+            let document = self.world().drop_ignored_fields(document.clone());
             let json = serde_json::value::to_raw_value(&document).expect("JSON");
             Change::parse(&json, &self.services(), handler.backend.host.now())
                 .expect("a valid change")
@@ -114,7 +117,8 @@ impl Sim {
         }
     }
 
-    /// Gives the ids of the messages that failed, or `None` after a crash.
+    /// Invokes the worker on one batch. Gives the ids of the messages that failed, or `None` after
+    /// a crash.
     pub async fn work(&self, queue: Priority, batch: &[ReceivedMessage]) -> Option<Vec<String>> {
         let storage: Arc<dyn Storage> = Arc::new(self.clone());
         let worker = Worker {
@@ -132,6 +136,7 @@ impl Sim {
         .await
     }
 
+    /// Invokes the sweeper once, and returns its metrics.
     pub async fn sweep(&self) -> Metrics {
         let (sweeper, metrics) = (
             Sweeper {
@@ -142,7 +147,7 @@ impl Sim {
         let swept = self.invoke(50, |deadline| sweeper.sweep(deadline, &metrics));
         if !matches!(swept.await, Some(Ok(()))) {
             for history in self.world().oracle.blobs.values_mut() {
-                history.setbacks.broken_sweeps += 1;
+                history.fault_counts.broken_sweeps += 1;
             }
         }
         metrics
@@ -164,6 +169,8 @@ impl Sim {
         });
     }
 
+    /// Runs the sweeper every minute until the simulation ends, skipping most runs with nothing
+    /// due.
     pub fn start_sweeper(&self) {
         let sim = self.clone();
         spawn_local(async move {
@@ -204,7 +211,7 @@ impl Sim {
     async fn poll_queues(&self) {
         let is_down = {
             let world = self.world();
-            world.faults.is_down(Service::Queue, world.elapsed())
+            world.faults.is_down(Dependency::Queue, world.elapsed())
         };
         if is_down {
             return sleep(Duration::from_secs(20)).await;
@@ -224,7 +231,8 @@ impl Sim {
         sleep(Duration::from_millis(5)).await;
     }
 
-    /// `None` if the invocation crashed, or ran past its timeout.
+    /// Runs `function` as one invocation with a timeout of `seconds`, passing it its deadline.
+    /// `None` if it crashed or timed out.
     pub(super) async fn invoke<F: Future>(
         &self,
         seconds: u64,
@@ -242,7 +250,7 @@ impl Sim {
         };
         let deadline = Instant::now() + Duration::from_secs(seconds);
         let mut running = pin!(function(deadline - Duration::from_millis(500)));
-        let mortal = std::future::poll_fn(|context| match running.as_mut().poll(context) {
+        let crashable = std::future::poll_fn(|context| match running.as_mut().poll(context) {
             Poll::Ready(output) => Poll::Ready(Some(output)),
             Poll::Pending if awaits_left == 0 => Poll::Ready(None),
             Poll::Pending => {
@@ -250,7 +258,7 @@ impl Sim {
                 Poll::Pending
             }
         });
-        let output = timeout_at(deadline, mortal).await;
+        let output = timeout_at(deadline, crashable).await;
         self.world().in_flight -= 1;
         output.ok().flatten()
     }

@@ -1,6 +1,6 @@
-//! The double of the two queues and their dead-letter queue.
+//! The simulated live, bulk and dead-letter queues.
 
-use super::{Service, Sim, Without, World};
+use super::{Dependency, Sim, Without, World};
 use async_trait::async_trait;
 use blobsync_core::model::change::Priority;
 use blobsync_core::model::message::SyncMetadata;
@@ -17,7 +17,8 @@ const VISIBILITY: Duration = Duration::from_mins(3);
 const MAX_RECEIVE_COUNT: u32 = 20;
 const LONGEST_VISIBILITY: Duration = Duration::from_hours(12);
 
-pub struct Message {
+/// A message in a simulated queue.
+pub struct QueuedMessage {
     queue: Priority,
     received: ReceivedMessage,
     visible_at: Instant,
@@ -25,14 +26,18 @@ pub struct Message {
 
 /// The simulated queues and their messages.
 #[derive(Default)]
-pub struct Queues {
-    pub waiting: Vec<Message>,
-    pub dead: Vec<Message>,
+pub struct SimQueues {
+    /// The messages in the live and bulk queues, whether visible or in flight.
+    pub waiting: Vec<QueuedMessage>,
+    /// The messages in the dead-letter queue.
+    pub dead: Vec<QueuedMessage>,
+    /// How many messages have been sent, including those that were lost.
     pub sent: u64,
+    /// Wakes the task that delivers messages, when one is added or its visibility changes.
     pub(super) changed: Arc<Notify>,
 }
 
-impl Message {
+impl QueuedMessage {
     fn hand_out(&mut self, visible_at: Instant) -> ReceivedMessage {
         self.visible_at = visible_at;
         let received = &mut self.received;
@@ -46,8 +51,8 @@ impl Message {
     }
 }
 
-impl Queues {
-    fn held_in(&mut self, queue: QueueName) -> impl Iterator<Item = &mut Message> {
+impl SimQueues {
+    fn held_in(&mut self, queue: QueueName) -> impl Iterator<Item = &mut QueuedMessage> {
         let waiting = self
             .waiting
             .iter_mut()
@@ -59,16 +64,19 @@ impl Queues {
         )
     }
 
+    /// The dead letters, without any that cannot be decoded.
     pub(super) fn dead_letters(&self) -> impl Iterator<Item = SyncMetadata> {
-        self.dead.iter().filter_map(Message::decode)
+        self.dead.iter().filter_map(QueuedMessage::decode)
     }
 
+    /// The earliest time at which a waiting message can be received. It may be in the past.
     pub(super) fn next_visible_at(&self) -> Option<Instant> {
         self.waiting.iter().map(|message| message.visible_at).min()
     }
 }
 
 impl World {
+    /// Sends a message, which the faults may lose or delay.
     pub fn enqueue(&mut self, queue: Priority, body: String) {
         self.queues.sent += 1;
         self.note(format_args!("send {body}"));
@@ -89,7 +97,7 @@ impl World {
             receive_count: 0,
             sent_at: self.now(),
         };
-        self.queues.waiting.push(Message {
+        self.queues.waiting.push(QueuedMessage {
             queue,
             received,
             visible_at,
@@ -102,7 +110,7 @@ impl World {
         for message in std::mem::take(&mut self.queues.dead) {
             if self.without == Some(Without::Redrive) {
                 // To the worker, it then looks as if it had never left.
-                self.queues.waiting.push(Message {
+                self.queues.waiting.push(QueuedMessage {
                     received: ReceivedMessage {
                         receive_count: 1,
                         ..message.received
@@ -116,14 +124,18 @@ impl World {
         }
     }
 
-    /// Up to ten visible messages, in any order.
+    /// Receives up to ten visible messages in random order, after moving any that were received too
+    /// often to the dead-letter queue.
     pub fn receive(&mut self, queue: Priority) -> Vec<ReceivedMessage> {
         let (now, queues) = (Instant::now(), &mut self.queues);
-        let is_visible = |message: &Message| message.queue == queue && message.visible_at <= now;
-        let is_spent = |message: &mut Message| {
+        let is_visible =
+            |message: &QueuedMessage| message.queue == queue && message.visible_at <= now;
+        let is_exhausted = |message: &mut QueuedMessage| {
             is_visible(message) && message.received.receive_count >= MAX_RECEIVE_COUNT
         };
-        queues.dead.extend(queues.waiting.extract_if(.., is_spent));
+        queues
+            .dead
+            .extend(queues.waiting.extract_if(.., is_exhausted));
         self.rng.shuffle(&mut queues.waiting);
         let visible = queues
             .waiting
@@ -140,6 +152,7 @@ impl World {
         batch.collect()
     }
 
+    /// Deletes a processed message, as Lambda does. The `duplicate_message` fault may leave it.
     pub fn delete(&mut self, id: &str) {
         if !self.happens(|faults| faults.duplicate_message) {
             self.queues
@@ -178,7 +191,7 @@ impl Sim {
         if count == 0 {
             return Vec::new();
         }
-        let call = self.call(Service::Queue, move |world| {
+        let call = self.call(Dependency::Queue, move |world| {
             let apply = |entry| {
                 if world.happens(|faults| faults.refused / 2.0) {
                     return Err(failure());
@@ -211,7 +224,7 @@ impl Queue for Sim {
         queue: QueueName,
         hidden_for: Duration,
     ) -> Result<Vec<ReceivedMessage>, QueueError> {
-        let call = self.call(Service::Queue, move |world| {
+        let call = self.call(Dependency::Queue, move |world| {
             let (now, held) = (Instant::now(), world.queues.held_in(queue));
             let visible = held.filter(|message| message.visible_at <= now).take(10);
             visible
@@ -243,7 +256,7 @@ impl Queue for Sim {
     }
 
     async fn depth(&self, queue: QueueName) -> Result<Depth, QueueError> {
-        let call = self.call(Service::Queue, move |world| {
+        let call = self.call(Dependency::Queue, move |world| {
             let mut count = |is_visible| {
                 let held = world.queues.held_in(queue);
                 held.filter(|it| (it.visible_at <= Instant::now()) == is_visible)

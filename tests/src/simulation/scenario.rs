@@ -1,7 +1,7 @@
-//! One seed's run: an application at work under faults, then calm, then an operator's redrive and
-//! retry.
+//! One seed's run: an application works under faults, the faults end, and an operator redrives and
+//! retries what failed.
 
-use super::application::Blob;
+use super::application::BlobScenario;
 use super::oracle::cause;
 use super::{Faults, Sim, Without, World, export, in_virtual_time, watch};
 use blobsync_core::model::blob::BlobId;
@@ -16,16 +16,18 @@ use tokio::time::{Instant, sleep};
 
 /// The result of one seed: the guarantee that it broke, if any.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Report {
+pub struct SeedReport {
+    /// The seed, which `scripts/simulate --replay` takes.
     pub seed: u64,
+    /// A description of the first violation, or `None` if the run passed.
     pub violation: Option<String>,
     /// Every step up to the violation, if asked for.
     pub trace: Vec<String>,
 }
 
-/// Runs one seed. Of every five, one plays a watched bucket and one an export.
-/// With `traced`, the report lists every step.
-pub fn run(seed: u64, without: Option<Without>, traced: bool) -> Report {
+/// Runs one seed. One seed in five runs the scenario of a watched bucket, and one that of an
+/// export. With `traced`, the report lists every step.
+pub fn run(seed: u64, without: Option<Without>, traced: bool) -> SeedReport {
     in_virtual_time(async {
         let mut rng = Rng::with_seed(seed);
         // The listing's backoff draws on the thread's own generator.
@@ -35,7 +37,7 @@ pub fn run(seed: u64, without: Option<Without>, traced: bool) -> Report {
             1..=3 => Faults::overtaking(&mut rng),
             _ => Faults::random(&mut rng),
         };
-        let is_calm = faults == Faults::default();
+        let is_fault_free = faults == Faults::default();
         let sim = Sim::new(rng.u64(..), faults);
         {
             let mut world = sim.world();
@@ -44,7 +46,7 @@ pub fn run(seed: u64, without: Option<Without>, traced: bool) -> Report {
                 world.set_services("google=bucket,alias=bucket");
             }
             world.trace = traced.then(Vec::new);
-            world.oracle.expects_one_writer = is_calm;
+            world.oracle.expects_one_writer = is_fault_free;
         }
         sim.start_workers();
         if without != Some(Without::Sweeper) {
@@ -53,11 +55,11 @@ pub fn run(seed: u64, without: Option<Without>, traced: bool) -> Report {
         let ending = match seed % 5 {
             3 => watch::play(&sim, &mut rng).await,
             4 => export::play(&sim, &mut rng).await,
-            _ => play(&sim, &mut rng, is_calm).await,
+            _ => play(&sim, &mut rng, is_fault_free).await,
         };
         let mut world = sim.world();
         let violation = world.oracle.violation.take().or(ending.err());
-        Report {
+        SeedReport {
             seed,
             violation,
             trace: world.trace.take().unwrap_or_default(),
@@ -65,15 +67,15 @@ pub fn run(seed: u64, without: Option<Without>, traced: bool) -> Report {
     })
 }
 
-async fn play(sim: &Sim, rng: &mut Rng, is_calm: bool) -> Result<(), String> {
+async fn play(sim: &Sim, rng: &mut Rng, is_fault_free: bool) -> Result<(), String> {
     let keys: Vec<String> = (0..rng.u8(1..=3)).map(|it| format!("k{it}")).collect();
-    let lives = keys.iter().map(|key| {
+    let scenarios = keys.iter().map(|key| {
         let (key, rng) = (key.clone(), rng.fork());
-        Blob { sim, key, rng }.live(is_calm)
+        BlobScenario { sim, key, rng }.play(is_fault_free)
     });
-    join_all(lives).await;
+    join_all(scenarios).await;
 
-    // The faults outlast the changes, and the outages run their course.
+    // The faults go on for a while after the last change. Then only the outages remain.
     sleep(Duration::from_secs(rng.u64(..900))).await;
     let outages = std::mem::take(&mut sim.world().faults.outages);
     sim.world().faults = Faults {
@@ -91,8 +93,8 @@ async fn play(sim: &Sim, rng: &mut Rng, is_calm: bool) -> Result<(), String> {
     check_when_quiet(sim, &keys, |_| false).await
 }
 
-/// Clears the dead letters that are of no use, and moves the others back. Gives the blobs whose
-/// attempts had run out and that had a dead letter, all of which this must heal.
+/// Clears the obsolete dead letters, and moves the others back. Returns the blobs that this must
+/// sync: those that had a dead letter and no attempts left.
 async fn redrive(sim: &Sim) -> Result<BTreeSet<String>, String> {
     let exhausted = exhausted(&sim.world());
     clear_dead_letters(sim).await?;
@@ -123,7 +125,7 @@ fn exhausted(world: &World) -> BTreeSet<String> {
         .collect()
 }
 
-/// As `blobsync retry` does for each key, after which no dead letter is of any use.
+/// Does what `blobsync retry` does for each key, and checks that no dead letter is left.
 async fn retry(sim: &Sim, keys: &[String]) -> Result<(), String> {
     let blob = |key| {
         format!("google/{key}")

@@ -1,7 +1,7 @@
-//! The double of a bucket, over the stand-in's own model of objects.
+//! The simulated bucket, built on the same model of objects as the GCS stand-in.
 
-use super::{Service, Sim, Without, World};
-use crate::gcs::model::{self, Preconditions, Refusal};
+use super::{Dependency, Sim, Without, World};
+use crate::gcs::model::{self, BucketError, Preconditions};
 use async_trait::async_trait;
 use blobsync_core::model::blob::ObjectKey;
 use blobsync_core::model::object::{ObjectMetadata, ObjectVersion, Patch, StoredObject};
@@ -15,7 +15,7 @@ impl World {
         let object = self
             .bucket
             .get(key, Preconditions::default())
-            .map_err(refused)?;
+            .map_err(storage_error)?;
         let fields = object.fields.clone();
         Ok(StoredObject {
             version: ObjectVersion {
@@ -33,10 +33,15 @@ impl World {
         })
     }
 
-    fn patch(&mut self, key: &str, patch: &Patch, version: ObjectVersion) -> Result<(), Refusal> {
+    fn patch(
+        &mut self,
+        key: &str,
+        patch: &Patch,
+        version: ObjectVersion,
+    ) -> Result<(), BucketError> {
         if self.happens(|faults| faults.rejected) {
             self.oracle.count(key, |it| it.rejected += 1);
-            return Err(Refusal::Invalid("simulated".into()));
+            return Err(BucketError::Invalid("simulated".into()));
         }
         let body = serde_json::json!(patch);
         let preconditions = match self.without {
@@ -56,7 +61,7 @@ impl World {
         result
     }
 
-    fn list(&self, range: &model::NameRange, size: usize) -> ObjectPage {
+    fn list(&self, range: &model::ListFilter, size: usize) -> ObjectPage {
         let mut names = self.bucket.list(range).map(|(name, _)| name.to_owned());
         let listed = |name: String| {
             let mut object = self.get(&name).expect("it was just listed");
@@ -71,7 +76,7 @@ impl World {
         }
     }
 
-    /// Why a call got no proper answer.
+    /// Chooses the error for a call that a fault made fail.
     fn failure(&mut self) -> StorageError {
         if self.happens(|faults| faults.denied) {
             return StorageError::Denied("simulated".into());
@@ -85,11 +90,11 @@ impl World {
     }
 }
 
-fn refused(refusal: Refusal) -> StorageError {
-    match refusal {
-        Refusal::NoSuchObject => StorageError::ObjectMissing,
-        Refusal::PreconditionFailed => StorageError::Conflict("simulated".into()),
-        Refusal::Invalid(message) => StorageError::Rejected(message.into()),
+fn storage_error(error: BucketError) -> StorageError {
+    match error {
+        BucketError::NoSuchObject => StorageError::ObjectMissing,
+        BucketError::PreconditionFailed => StorageError::Conflict("simulated".into()),
+        BucketError::Invalid(message) => StorageError::Rejected(message.into()),
     }
 }
 
@@ -120,8 +125,9 @@ impl Sim {
     ) -> Result<(), StorageError> {
         let (name, patch) = (key.to_string(), patch.clone());
         let odds = self.world().faults.late_write;
-        let write = move |world: &mut World| world.patch(&name, &patch, version).map_err(refused);
-        let call = self.call_with_odds_of_being_late(Service::Storage, odds, write);
+        let write =
+            move |world: &mut World| world.patch(&name, &patch, version).map_err(storage_error);
+        let call = self.call_with_odds_of_being_late(Dependency::Storage, odds, write);
         self.observe(key, call).await
     }
 }
@@ -132,7 +138,7 @@ impl Storage for Sim {
         let name = key.to_string();
         let is_poisoned = self.world().poisoned_key.as_ref() == Some(&name);
         assert!(!is_poisoned, "a panic that the test asked for");
-        let call = self.call(Service::Storage, move |world| world.get(&name));
+        let call = self.call(Dependency::Storage, move |world| world.get(&name));
         self.observe(key, call).await
     }
 
@@ -160,12 +166,12 @@ impl Lister for Sim {
         page_token: Option<&str>,
         size: usize,
     ) -> Result<ObjectPage, StorageError> {
-        let range = model::NameRange {
+        let range = model::ListFilter {
             prefix: range.prefix.clone(),
             start_offset: page_token.unwrap_or(&range.start).to_owned(),
             end_offset: range.end.clone(),
         };
-        let call = self.call(Service::Storage, move |world| world.list(&range, size));
+        let call = self.call(Dependency::Storage, move |world| world.list(&range, size));
         call.await.ok_or_else(|| self.world().failure())
     }
 }

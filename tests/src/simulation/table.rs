@@ -1,6 +1,6 @@
-//! The double of the table, whose index lags. Each record passes through its stored form.
+//! The simulated table, whose index can lag. Each record is encoded and decoded as for DynamoDB.
 
-use super::{Service, Sim, Without, World};
+use super::{Dependency, Sim, Without, World};
 use async_trait::async_trait;
 use blobsync_cloud::aws::item;
 use blobsync_core::model::blob::BlobId;
@@ -18,21 +18,23 @@ const INDEX_LAG: Duration = Duration::from_secs(3);
 
 type ShardedEntry = ((Listing, u8), IndexEntry);
 
-struct Row {
+struct TableEntry {
     stored: StoredRecord,
-    /// What the index goes on showing, and until when.
+    /// The stale entry that the index still shows, and until when.
     lagging: Option<(Option<ShardedEntry>, Timestamp)>,
 }
 
 /// The simulated table's records, by blob.
 #[derive(Default)]
-pub struct Records(BTreeMap<BlobId, Row>);
+pub struct Records(BTreeMap<BlobId, TableEntry>);
 
 impl Records {
+    /// Every record in the table.
     pub fn all(&self) -> impl Iterator<Item = &Record> {
         self.0.values().map(|row| &row.stored.record)
     }
 
+    /// The record for this key, under any service name. Empty records are skipped.
     pub fn of(&self, key: &str) -> Option<&Record> {
         (self.all()).find(|record| record.blob.key.as_str() == key && !record.is_empty())
     }
@@ -78,7 +80,7 @@ impl World {
         stored.record.keeps_harmless_edits &= self.without != Some(Without::SparingEdits);
         self.records
             .0
-            .insert(new.record.blob.clone(), Row { stored, lagging });
+            .insert(new.record.blob.clone(), TableEntry { stored, lagging });
         self.step(
             new.record.blob.key.as_str(),
             format_args!("record {:?}", new.record),
@@ -114,7 +116,7 @@ impl World {
 impl Table for Sim {
     async fn read(&self, blobs: &[BlobId]) -> Vec<Result<Option<StoredRecord>, TableError>> {
         let wanted = blobs.to_vec();
-        let call = self.call(Service::Table, move |world| {
+        let call = self.call(Dependency::Table, move |world| {
             let read = |blob| {
                 if world.happens(|faults| faults.refused / 2.0) {
                     return Err(failure());
@@ -133,7 +135,7 @@ impl Table for Sim {
         new: &StoredRecord,
     ) -> Result<SwapOutcome, TableError> {
         let new = new.clone();
-        let call = self.call(Service::Table, move |world| world.swap(expected, &new));
+        let call = self.call(Dependency::Table, move |world| world.swap(expected, &new));
         call.await.ok_or_else(failure)
     }
 
@@ -149,7 +151,7 @@ impl Table for Sim {
         if page.entries.is_empty() {
             return Ok(page);
         }
-        self.call(Service::Table, move |_| page.clone())
+        self.call(Dependency::Table, move |_| page.clone())
             .await
             .ok_or_else(failure)
     }
@@ -159,7 +161,7 @@ impl Table for Sim {
 impl Documents for Sim {
     async fn read_document(&self, name: &str) -> Result<Option<StoredDocument>, TableError> {
         let name = name.to_owned();
-        let call = self.call(Service::Table, move |world| {
+        let call = self.call(Dependency::Table, move |world| {
             world.documents.get(&name).cloned()
         });
         call.await.ok_or_else(failure)
@@ -172,7 +174,7 @@ impl Documents for Sim {
         new: &StoredDocument,
     ) -> Result<bool, TableError> {
         let (name, new) = (name.to_owned(), new.clone());
-        let call = self.call(Service::Table, move |world| {
+        let call = self.call(Dependency::Table, move |world| {
             let is_expected = world.documents.get(&name).map(|it| it.etag) == expected;
             if is_expected {
                 world.note(format_args!("document {name} {}", new.json));

@@ -1,5 +1,5 @@
-//! Objects that uploaders and operators write without telling blobsync, on a bucket that it
-//! watches. This judges guarantee 6.
+//! The scenario of a watched bucket: uploaders and operators write objects without telling
+//! blobsync. It checks guarantee 6.
 
 use super::application::send_until_accepted;
 use super::model::header;
@@ -23,8 +23,8 @@ const RULES: &str = "rule = [
     { prefix = 'report', unrecorded = 'report' },
     { prefix = 'cache', cache_control = 'public' },
 ]";
-/// Harmless objects with no record, which give a scan several pages.
-const BYSTANDERS: u64 = 5;
+/// How many harmless objects with no record to add, so that a scan has several pages.
+const HARMLESS_OBJECTS: u64 = 5;
 
 /// The last thing that somebody else did to an object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,14 +32,14 @@ enum Write {
     Upload {
         is_notified: bool,
     },
-    /// It made the object a page.
+    /// An edit that made the object HTML.
     UnsafeEdit,
-    /// It is harmless or a revert, was made once blobsync had done its work, and must stay.
+    /// A harmless edit or a revert, made after blobsync finished. blobsync must not undo it.
     LastingEdit,
 }
 
-/// One object's life.
-struct Life<'a> {
+/// Generates random uploads, changes and edits for one object, and checks the result.
+struct ObjectScenario<'a> {
     sim: &'a Sim,
     key: String,
     rng: Rng,
@@ -52,7 +52,7 @@ struct Life<'a> {
     pushes: Vec<JoinHandle<()>>,
 }
 
-/// Plays a few lives and scans under faults, and checks each object once all is quiet.
+/// Runs a few objects and scans under faults, and checks each object once no work is left.
 pub async fn play(sim: &Sim, rng: &mut Rng) -> Result<(), String> {
     let mut faults = std::mem::take(&mut sim.world().faults);
     // The scan assumes that clocks agree to within a second.
@@ -62,19 +62,20 @@ pub async fn play(sim: &Sim, rng: &mut Rng) -> Result<(), String> {
         _ => RULES.to_owned(),
     };
     sim.world().rules = rules.parse().expect("valid rules");
-    for number in 0..BYSTANDERS {
+    for number in 0..HARMLESS_OBJECTS {
         let key = format!("{}{number}", ["a", "h", "q"][rng.usize(..3)]);
         (sim.world()
             .bucket
             .upload(&key, Fields::of_type("image/png"), Vec::new()))
         .expect("an object");
     }
-    calm_scan(sim).await?;
+    scan_without_faults(sim).await?;
 
     sim.world().faults = faults;
-    let lives = (0..rng.u8(1..=3)).map(|number| Life::begin(sim, number, rng.fork()).live());
-    let lives: Vec<_> = lives.collect();
-    let objects = BYSTANDERS + lives.len() as u64;
+    let scenarios =
+        (0..rng.u8(1..=3)).map(|number| ObjectScenario::begin(sim, number, rng.fork()).play());
+    let scenarios: Vec<_> = scenarios.collect();
+    let objects = HARMLESS_OBJECTS + scenarios.len() as u64;
     let scans = (0..rng.u8(..4)).map(|_| {
         let (delay, steps) = (rng.u64(1..200_000), [1, 3, 50][rng.usize(..3)]);
         async move {
@@ -82,7 +83,7 @@ pub async fn play(sim: &Sim, rng: &mut Rng) -> Result<(), String> {
             sim.scan(steps).await
         }
     });
-    let (lives, scans) = tokio::join!(join_all(lives), join_all(scans));
+    let (scenarios, scans) = tokio::join!(join_all(scenarios), join_all(scans));
     let is_wrong = |it: &&ScanReport| it.failures.is_empty() && it.counts.objects != objects;
     if let Some(report) = scans.iter().flatten().find(is_wrong) {
         return Err(format!(
@@ -91,18 +92,20 @@ pub async fn play(sim: &Sim, rng: &mut Rng) -> Result<(), String> {
     }
 
     sim.world().faults = Faults::default();
-    heal(sim).await;
-    lives.iter().try_for_each(|life| life.check(None))?;
+    retry_failed(sim).await;
+    scenarios
+        .iter()
+        .try_for_each(|scenario| scenario.check(None))?;
     // A scan that was left unfinished began too early to count.
     if sim.scan_state().running.is_some() {
-        calm_scan(sim).await?;
+        scan_without_faults(sim).await?;
     }
-    let report = calm_scan(sim).await?;
-    lives
+    let report = scan_without_faults(sim).await?;
+    scenarios
         .iter()
-        .try_for_each(|life| life.check(Some(&report)))?;
-    let report = calm_scan(sim).await?;
-    if report.counts.queued > 0 || report.counts.looked_up > objects - BYSTANDERS {
+        .try_for_each(|scenario| scenario.check(Some(&report)))?;
+    let report = scan_without_faults(sim).await?;
+    if report.counts.queued > 0 || report.counts.looked_up > objects - HARMLESS_OBJECTS {
         return Err(format!(
             "guarantee 6: a loop: nothing had changed, but a scan gave {report:?}"
         ));
@@ -110,15 +113,15 @@ pub async fn play(sim: &Sim, rng: &mut Rng) -> Result<(), String> {
     Ok(())
 }
 
-async fn calm_scan(sim: &Sim) -> Result<ScanReport, String> {
+async fn scan_without_faults(sim: &Sim) -> Result<ScanReport, String> {
     sleep(Duration::from_secs(1)).await;
     let report = sim.scan(100).await.filter(|it| it.ended.is_some());
-    heal(sim).await;
+    retry_failed(sim).await;
     report.ok_or_else(|| "guarantee 6: a scan did not end".into())
 }
 
-/// Waits for quiet, and retries whatever the faults made fail.
-async fn heal(sim: &Sim) {
+/// Waits until no work is left, and retries whatever the faults made fail.
+async fn retry_failed(sim: &Sim) {
     sim.quiet().await;
     let failed = |record: &Record| (record.state == State::Failed).then(|| record.blob.clone());
     let blobs = sim.world().records.all().filter_map(failed).collect();
@@ -131,9 +134,9 @@ async fn heal(sim: &Sim) {
     sim.quiet().await;
 }
 
-impl<'a> Life<'a> {
+impl<'a> ObjectScenario<'a> {
     fn begin(sim: &'a Sim, number: u8, mut rng: Rng) -> Self {
-        let mut life = Self {
+        let mut scenario = Self {
             sim,
             key: format!("{}/{number}", PREFIXES[rng.usize(..PREFIXES.len())]),
             rng,
@@ -143,11 +146,11 @@ impl<'a> Life<'a> {
             written: Fields::default(),
             pushes: Vec::new(),
         };
-        life.upload();
-        life
+        scenario.upload();
+        scenario
     }
 
-    async fn live(mut self) -> Self {
+    async fn play(mut self) -> Self {
         for event in 0..self.rng.u8(..7) {
             self.pause().await;
             match self.rng.u8(..10) {
@@ -159,7 +162,7 @@ impl<'a> Life<'a> {
                 }
                 6 => self.change(None).await,
                 7 => self.edit(Write::UnsafeEdit, &page()),
-                _ => self.edit_to_last(),
+                _ => self.make_lasting_edit(),
             }
         }
         for push in std::mem::take(&mut self.pushes) {
@@ -221,7 +224,7 @@ impl<'a> Life<'a> {
     }
 
     /// Renames a synced object, or reverts a guard that no rule asked for.
-    fn edit_to_last(&mut self) {
+    fn make_lasting_edit(&mut self) {
         let generation = Some(self.object().generation);
         let record = self.sim.world().records.of(&self.key).cloned();
         let settled = record.filter(|it| it.known_generation == generation && !it.unsettled);

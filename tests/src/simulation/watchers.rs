@@ -1,4 +1,4 @@
-//! Plays Pub/Sub and Step Functions: pushes notifications, and drives scans.
+//! Simulates Pub/Sub and Step Functions: pushes notifications, and drives scans.
 
 use super::{Sim, Without};
 use crate::gcs::model::Preconditions;
@@ -55,7 +55,7 @@ impl Sim {
         };
         for _ in 0..steps {
             let scanner = self.scanner();
-            // This leaves a step a moment to list in, so that most scans take several.
+            // A timeout this short leaves little time to list, so most scans take several steps.
             let seconds = self.world().rng.u64(31..34);
             let pause = match self
                 .invoke(seconds, |deadline| scanner.step(&run, deadline))
@@ -71,6 +71,7 @@ impl Sim {
         None
     }
 
+    /// The scanner's stored state. Panics if no scan has started.
     pub fn scan_state(&self) -> ScanState {
         serde_json::from_str(&self.world().documents[ScanState::NAME].json).expect("a state")
     }

@@ -1,9 +1,9 @@
 //! The state of every simulated service, and the unreliable network in front of them.
 
 use super::Without;
-use super::faults::{Fate, Faults, Service};
+use super::faults::{CallOutcome, Dependency, Faults};
 use super::oracle::Oracle;
-use super::queue::Queues;
+use super::queue::SimQueues;
 use super::table::Records;
 use crate::gcs::model::Bucket;
 use blobsync_core::model::policy::Rules;
@@ -23,21 +23,31 @@ const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The simulated table, queues and bucket, with the clock and the faults of one run.
 pub struct World {
+    /// The faults in force. A test may change them during a run.
     pub faults: Faults,
+    /// The objects in storage.
     pub bucket: Bucket,
+    /// The blobs' records in the table.
     pub records: Records,
+    /// The table's other items, such as the scan's state, by name.
     pub documents: BTreeMap<String, StoredDocument>,
-    pub queues: Queues,
+    /// The live, bulk and dead-letter queues.
+    pub queues: SimQueues,
     /// Makes a read of this object panic.
     pub poisoned_key: Option<String>,
-    /// Every one of them is stored in `bucket`, whatever name it gives.
+    /// The configured services. All share `bucket`, whichever bucket they name.
     pub(super) services: Services,
+    /// The rules of the serving policy.
     pub(super) rules: Rules,
+    /// The seeded source of faults, delays and the production code's random numbers.
     pub(super) rng: Rng,
+    /// The part of the protocol that this run disables, if any.
     pub(super) without: Option<Without>,
+    /// The checker of the guarantees.
     pub(super) oracle: Oracle,
+    /// One line for each step so far, or `None` if tracing is off.
     pub(super) trace: Option<Vec<String>>,
-    /// Invocations, and calls that have yet to have their effect.
+    /// How many invocations are running, plus how many calls have yet to take effect.
     pub(super) in_flight: usize,
     started: Instant,
 }
@@ -53,18 +63,22 @@ impl World {
         self.services = services(list);
     }
 
+    /// The virtual time since the run began.
     pub fn elapsed(&self) -> Duration {
         self.started.elapsed()
     }
 
+    /// The current virtual time, without any clock skew.
     pub fn now(&self) -> Timestamp {
         START + self.elapsed()
     }
 
+    /// Returns true with the probability that `odds` picks from the faults.
     pub(super) fn happens(&mut self, odds: impl FnOnce(&Faults) -> f64) -> bool {
         self.rng.f64() < odds(&self.faults)
     }
 
+    /// A random duration between zero and `longest`.
     pub(super) fn up_to(&mut self, longest: Duration) -> Duration {
         longest.mul_f64(self.rng.f64())
     }
@@ -75,6 +89,7 @@ impl World {
         self.oracle.check_step(key, &self.records, &self.bucket);
     }
 
+    /// Adds a line to the trace, if tracing is on and no guarantee has been broken yet.
     pub(super) fn note(&mut self, what: fmt::Arguments<'_>) {
         let elapsed = self.elapsed();
         if let Some(trace) = self
@@ -93,13 +108,14 @@ impl World {
 pub struct Sim(Arc<Mutex<World>>);
 
 impl Sim {
+    /// An empty world with one service, `google`. No worker or sweeper runs until it is started.
     pub fn new(seed: u64, faults: Faults) -> Self {
         Self(Arc::new(Mutex::new(World {
             faults,
             bucket: Bucket::default(),
             records: Records::default(),
             documents: BTreeMap::new(),
-            queues: Queues::default(),
+            queues: SimQueues::default(),
             poisoned_key: None,
             services: services("google=bucket"),
             rules: Rules::default(),
@@ -112,72 +128,83 @@ impl Sim {
         })))
     }
 
+    /// Locks the world. Drop the guard before an await or another call on the `Sim`.
     pub fn world(&self) -> MutexGuard<'_, World> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// One call over the network; `None` is a failure. Once sent, the call has its effect in a task
-    /// of its own, whatever becomes of the caller.
+    /// Simulates one network call, giving `None` if it fails. Once sent, it takes effect in its own
+    /// task, even if the caller crashes or times out.
     pub(super) async fn call<T: Send + 'static>(
         &self,
-        service: Service,
+        service: Dependency,
         effect: impl Fn(&mut World) -> T + Send + 'static,
     ) -> Option<T> {
         self.call_with_odds_of_being_late(service, 0.0, effect)
             .await
     }
 
+    /// Like [`Self::call`], with an extra probability that the call times out and takes effect
+    /// later.
     pub(super) async fn call_with_odds_of_being_late<T: Send + 'static>(
         &self,
-        service: Service,
+        service: Dependency,
         odds: f64,
         effect: impl Fn(&mut World) -> T + Send + 'static,
     ) -> Option<T> {
-        let (fate, there, back) = self.plan_call(service, odds);
-        if matches!(fate, Fate::Refused) {
-            sleep(there).await;
+        let (outcome, request_time, reply_time) = self.plan_call(service, odds);
+        if matches!(outcome, CallOutcome::Refused) {
+            sleep(request_time).await;
             return None;
         }
-        let (sim, repeat) = (self.clone(), matches!(fate, Fate::Repeated));
+        let (sim, repeat) = (self.clone(), matches!(outcome, CallOutcome::Repeated));
         self.world().in_flight += 1;
         let served = tokio::spawn(async move {
-            sleep(there).await;
+            sleep(request_time).await;
             if repeat {
                 effect(&mut sim.world());
-                sleep(back * 10).await;
+                sleep(reply_time * 10).await;
             }
             let mut world = sim.world();
             world.in_flight -= 1;
             effect(&mut world)
         });
-        if matches!(fate, Fate::Late) {
+        if matches!(outcome, CallOutcome::Late) {
             sleep(CLIENT_TIMEOUT).await;
             return None;
         }
         let reply = served.await.expect("a double does not panic");
-        sleep(back).await;
-        (!matches!(fate, Fate::Unacknowledged)).then_some(reply)
+        sleep(reply_time).await;
+        (!matches!(outcome, CallOutcome::Unacknowledged)).then_some(reply)
     }
 
-    fn plan_call(&self, service: Service, late_odds: f64) -> (Fate, Duration, Duration) {
+    /// Chooses a call's outcome, and how long its request and its reply take to arrive.
+    fn plan_call(&self, service: Dependency, late_odds: f64) -> (CallOutcome, Duration, Duration) {
         let world = &mut *self.world();
-        let fate = match world.faults.fate(service, world.elapsed(), &mut world.rng) {
-            Fate::Normal if world.happens(|_| late_odds) => Fate::Late,
-            fate => fate,
+        let outcome = match world
+            .faults
+            .outcome(service, world.elapsed(), &mut world.rng)
+        {
+            CallOutcome::Normal if world.happens(|_| late_odds) => CallOutcome::Late,
+            outcome => outcome,
         };
-        let leg = Duration::from_millis(if service == Service::Storage { 60 } else { 10 });
-        let (mut there, mut back) = (world.up_to(leg), world.up_to(leg));
-        match fate {
-            Fate::Late => {
+        let leg = Duration::from_millis(if service == Dependency::Storage {
+            60
+        } else {
+            10
+        });
+        let (mut request_time, mut reply_time) = (world.up_to(leg), world.up_to(leg));
+        match outcome {
+            CallOutcome::Late => {
                 let longest = world.rng.choice([30, 120, 600]).unwrap_or_default();
-                there += world.up_to(Duration::from_secs(longest));
+                request_time += world.up_to(Duration::from_secs(longest));
             }
-            Fate::Stalled => {
+            CallOutcome::Stalled => {
                 let longest = world.rng.choice([4, 4, 26]).unwrap_or(2);
-                back += Duration::from_secs(world.rng.u64(1..longest));
+                reply_time += Duration::from_secs(world.rng.u64(1..longest));
             }
             _ => {}
         }
-        (fate, there, back)
+        (outcome, request_time, reply_time)
     }
 }

@@ -63,7 +63,7 @@ impl Stack {
 
     /// Sends SIGKILL to the function's processes, and returns how many there were.
     pub fn kill(&self, function: Function) -> usize {
-        // The id of a process that has ended may be another's by now.
+        // Check the process group first, since the id of an ended process may have been reused.
         let script = r#"[ "$(ps -o pgid= -p "$1")" -eq "$2" ] && kill -KILL "$1""#;
         let group = self.description.process_group.to_string();
         let killed = self.processes(function).into_iter().filter(|process| {

@@ -26,8 +26,8 @@ impl Builder {
         self
     }
 
-    /// Puts a server in the place of Google's, which the worker calls with credentials: those of
-    /// [`Self::google_key`], or of the `GoogleAudience` parameter.
+    /// Replaces Google's endpoints with this server. The worker authenticates to it with
+    /// [`Self::google_key`], or with the `GoogleAudience` parameter.
     pub fn google_endpoint(self, url: impl AsRef<str>) -> Self {
         self.env("BLOBSYNC_GOOGLE_ENDPOINT", url)
     }
@@ -43,7 +43,7 @@ impl Builder {
         self.argument(format!("--parameter={name}={}", value.as_ref()))
     }
 
-    /// Sets a variable of every function, over the template's.
+    /// Sets an environment variable of every function, overriding the template's.
     pub fn env(self, name: &str, value: impl AsRef<str>) -> Self {
         self.argument(format!("--env={name}={}", value.as_ref()))
     }
@@ -63,12 +63,13 @@ impl Builder {
         self
     }
 
+    /// Starts the stack and waits until it is ready. Panics with its errors if it cannot start.
     pub async fn start(self) -> Stack {
         let launching = tokio::task::spawn_blocking(move || self.launch());
         Stack::new(launching.await.expect("the stack did not start"))
     }
 
-    fn launch(self) -> Dev {
+    fn launch(self) -> DevScript {
         let directory = TempDir::with_prefix("blobsync-test-").expect("a temporary directory");
         let errors = directory.path().join("errors");
         let mut command = Command::new(root().join("scripts/dev"));
@@ -87,7 +88,7 @@ impl Builder {
             command.arg("--google-key").arg(file);
         }
         let child = command.spawn().expect("scripts/dev");
-        let mut dev = Dev { child, directory };
+        let mut dev = DevScript { child, directory };
 
         let mut ready = String::new();
         let stdout = dev.child.stdout.as_mut().expect("piped");
@@ -98,18 +99,20 @@ impl Builder {
     }
 }
 
-/// A running `scripts/dev`. It stops when its stdin closes, so even if the test is killed.
-pub(super) struct Dev {
+/// A running `scripts/dev`. It stops when its stdin closes, which happens even if the test is
+/// killed.
+pub(super) struct DevScript {
     child: Child,
     directory: TempDir,
 }
 
-impl Dev {
+impl DevScript {
+    /// The path of a file in the stack's temporary directory.
     pub fn path(&self, name: &str) -> PathBuf {
         self.directory.path().join(name)
     }
 
-    /// The whole lines of a file that may be growing.
+    /// The complete lines of a file in that directory. A last line still being written is left out.
     pub fn lines(&self, name: &str) -> Vec<String> {
         let bytes = fs::read(self.path(name)).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
@@ -118,7 +121,7 @@ impl Dev {
     }
 }
 
-impl Drop for Dev {
+impl Drop for DevScript {
     fn drop(&mut self) {
         // Waiting closes its stdin first.
         self.child.wait().ok();

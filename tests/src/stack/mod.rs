@@ -26,22 +26,29 @@ use blobsync_core::model::settings::Settings;
 use serde::Deserialize;
 
 pub use self::launch::Builder;
-use self::launch::Dev;
+use self::launch::DevScript;
 pub use self::observation::AwsRequest;
 pub use self::tools::{binaries, python, root, template};
 
 /// One of the stack's Lambda functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Function {
+    /// Accepts changes and notifications, and reports a blob's status.
     UpdateHandler,
+    /// Writes the objects of queued blobs.
     SyncWorker,
+    /// Queues overdue blobs again, on a schedule.
     Sweeper,
+    /// Serves the admin API.
     AdminHandler,
+    /// Puts failed asynchronous invocations on the failure queue.
     FailureHandler,
+    /// Runs one step of a scan of the buckets.
     Scanner,
 }
 
 impl Function {
+    /// Every function.
     pub const ALL: [Self; 6] = [
         Self::UpdateHandler,
         Self::SyncWorker,
@@ -51,6 +58,7 @@ impl Function {
         Self::Scanner,
     ];
 
+    /// The name of the function's executable, and of its log.
     pub fn binary(self) -> &'static str {
         match self {
             Self::UpdateHandler => "update-handler",
@@ -66,9 +74,13 @@ impl Function {
 /// One of the stack's SQS queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Queue {
+    /// Blobs to sync after an application's changes.
     Live,
+    /// Blobs to sync for imports and repairs.
     Bulk,
+    /// Messages that SQS set aside after too many receives.
     DeadLetter,
+    /// Changes that were sent asynchronously and could not be accepted.
     Failure,
 }
 
@@ -83,7 +95,7 @@ struct Description {
 
 /// A running local stack, with clients for its API and for the AWS emulator.
 pub struct Stack {
-    dev: Dev,
+    dev: DevScript,
     description: Description,
     http: reqwest::Client,
     config: SdkConfig,
@@ -95,11 +107,12 @@ impl Stack {
         Self::builder().storage(storage_url).start().await
     }
 
+    /// Begins a stack with other than the default settings.
     pub fn builder() -> Builder {
         Builder::default()
     }
 
-    fn new(dev: Dev) -> Self {
+    fn new(dev: DevScript) -> Self {
         let json = fs::read(dev.path("stack.json")).expect("stack.json");
         let description: Description = serde_json::from_slice(&json).expect("stack.json");
         let settings: Settings = description.exports.iter().collect();
@@ -119,7 +132,7 @@ impl Stack {
         }
     }
 
-    /// The API, without a trailing slash.
+    /// The API's base URL, without a trailing slash.
     pub fn url(&self) -> &str {
         &self.exports()["BLOBSYNC_URL"]
     }
@@ -134,31 +147,38 @@ impl Stack {
         &self.description.resources[logical_id]
     }
 
+    /// The DynamoDB table's name.
     pub fn table(&self) -> &str {
         self.resource("Table")
     }
 
+    /// The queue's URL on the emulator.
     pub fn queue_url(&self, queue: Queue) -> &str {
         self.resource(&format!("{queue:?}Queue"))
     }
 
+    /// The name under which the function is deployed.
     pub fn function_name(&self, function: Function) -> &str {
         self.resource(&format!("{function:?}"))
     }
 
+    /// An HTTP client for the API. It does not sign requests.
     pub fn http(&self) -> &reqwest::Client {
         &self.http
     }
 
-    /// Reaches the emulator as the account's root, which may do anything.
+    /// The AWS SDK's configuration for the emulator, as the account's root user, who may do
+    /// anything.
     pub fn sdk_config(&self) -> &SdkConfig {
         &self.config
     }
 
+    /// A DynamoDB client for the emulator, as the root user.
     pub fn dynamodb(&self) -> aws_sdk_dynamodb::Client {
         aws_sdk_dynamodb::Client::new(&self.config)
     }
 
+    /// An SQS client for the emulator, as the root user.
     pub fn sqs(&self) -> aws_sdk_sqs::Client {
         aws_sdk_sqs::Client::new(&self.config)
     }

@@ -10,16 +10,23 @@ use super::{Function, Stack};
 #[derive(Debug, Deserialize)]
 pub struct AwsRequest {
     access_key: String,
+    /// The AWS service that was called.
     pub service: String,
+    /// The API action, such as `PutItem`.
     pub operation: String,
+    /// The request's JSON body.
     pub body: Value,
+    /// The response's HTTP status.
     pub status: u16,
+    /// The error's type, if the request failed.
     pub error: Option<String>,
 }
 
 /// A process that the emulator started for a function. It may have ended since.
-pub(super) struct Process {
+pub(super) struct FunctionProcess {
+    /// The operating system's process id.
     pub id: String,
+    /// The temporary credentials of the function's role.
     pub credentials: Credentials,
 }
 
@@ -57,7 +64,7 @@ impl Stack {
     /// The most memory that any of the function's running processes has held.
     #[cfg(target_os = "linux")]
     pub fn peak_memory_mib(&self, function: Function) -> u64 {
-        let peak_kib = |process: Process| {
+        let peak_kib = |process: FunctionProcess| {
             let status = std::fs::read_to_string(format!("/proc/{}/status", process.id)).ok()?;
             let mut after = status.split_once("VmHWM:")?.1.split_whitespace();
             after.next()?.parse::<u64>().ok()
@@ -66,12 +73,13 @@ impl Stack {
         peaks.max().expect("a running process") / 1024
     }
 
-    pub(super) fn processes(&self, function: Function) -> Vec<Process> {
+    /// Every process started for the function so far, oldest first.
+    pub(super) fn processes(&self, function: Function) -> Vec<FunctionProcess> {
         let parse = |line: &String| {
             let [id, key, secret, token] = line.split(' ').collect::<Vec<_>>()[..] else {
                 panic!("not a process: {line}");
             };
-            Process {
+            FunctionProcess {
                 id: id.into(),
                 credentials: Credentials::new(key, secret, Some(token.into()), None, "emulator"),
             }

@@ -8,7 +8,7 @@ use super::Stack;
 use crate::gcs::Subscription;
 
 impl Stack {
-    /// The route for notifications, with the pushing account's token.
+    /// A subscription that pushes to the stack's route for notifications, with a valid token.
     pub fn subscription(&self) -> Subscription {
         Subscription {
             url: self.exports()["BLOBSYNC_NOTIFICATIONS_URL"].clone(),
@@ -16,7 +16,7 @@ impl Stack {
         }
     }
 
-    /// A token that the stack's issuer has signed: the pushing account's, but for this claim.
+    /// A correctly signed token like the subscription's, but with one claim changed.
     pub async fn token_with(&self, claim: &str, value: Value) -> String {
         let token = self.subscription().token;
         let encoded = token.split('.').nth(1).expect("a token has three parts");

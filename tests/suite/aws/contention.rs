@@ -1,4 +1,4 @@
-//! Many callers on one blob. Each is an instance of the handler, and they meet only in the table.
+//! Many callers on one blob. Each is an instance of the handler, and they share only the table.
 
 use super::change;
 use super::rig::Rig;
@@ -121,7 +121,7 @@ impl Host for OneItem {
     }
 }
 
-/// Each caller sends its next change as soon as the last is answered, so the crowd never thins.
+/// Each caller sends its next change as soon as the last is answered, so contention stays constant.
 async fn nobody_is_refused(callers: u64, changes_each: u64) {
     let world = Arc::new(OneItem {
         item: Mutex::default(),

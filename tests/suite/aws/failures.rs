@@ -1,4 +1,4 @@
-//! What the failure queue keeps of the changes that nobody waited for.
+//! What the failure queue keeps of changes that were sent asynchronously.
 
 use super::change;
 use blobsync_tests::gcs::StandIn;

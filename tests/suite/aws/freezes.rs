@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use std::ops::Range;
 use std::time::Duration;
 
-/// Over the time for which a function trusts its connections. It is far under the pool's own idle
-/// timeout, so these tests pass only if they would with a monotonic clock that stood still.
+/// A freeze longer than a function will reuse a connection for. It is far under the pool's own idle
+/// timeout, so the tests cannot pass through that timeout, whose clock may stop in a freeze.
 const LONG: Duration = Duration::from_secs(6);
 
 impl Rig {
@@ -60,7 +60,7 @@ async fn worker_syncs(rig: &Rig, time: Duration, loss: Loss) {
     let done = Ok(json!({"batchItemFailures": []}));
     let mut worker = rig.run(SyncWorker);
     assert_eq!(worker.invoke(&before).await, done);
-    // So that it must also read its secret again.
+    // Revoked, so that the worker must also read its secret again.
     rig.google.revoke_tokens();
     rig.freeze(&worker, time, Some(loss)).await;
     assert_eq!(worker.invoke(&after).await, done);
@@ -105,7 +105,7 @@ after_each_freeze!(
     admin_invokes_the_worker
 );
 
-/// A trickle keeps one connection fresh, while the others of an earlier array grow old.
+/// Occasional requests keep one connection fresh, while those of an earlier array go stale.
 #[tokio::test]
 async fn brief_freezes_add_up() {
     let rig = Rig::start();

@@ -1,4 +1,4 @@
-//! The functions and the template on AWS's bad days.
+//! The functions and the template under AWS's faults and limits, such as throttling and freezes.
 
 mod concurrency;
 mod contention;

@@ -19,32 +19,39 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::process::Child;
 
+/// The bucket of the rig's one service, `google`.
 pub const BUCKET: &str = "uploads";
 /// Long enough for the calls of one array to overlap, and so to open a connection each.
 const LATENCY: Duration = Duration::from_millis(20);
 
-/// Given an operation's name, an answer in place of the stand-in's.
+/// Takes an AWS operation's name, and may return a response to send in place of the stand-in's.
 type Script = Box<dyn FnMut(&str) -> Option<(StatusCode, Value)> + Send>;
 
 #[derive(Clone)]
-struct Front {
+struct Interceptor {
     script: Arc<Mutex<Script>>,
     google_key: String,
 }
 
+/// Stand-ins for AWS and Google, each behind a [`Proxy`], for running one function at a time.
 pub struct Rig {
+    /// The stand-in for DynamoDB and SQS.
     pub aws: Aws,
+    /// The stand-in for GCS and Google's token services.
     pub google: Google,
+    /// The proxy through which functions reach `aws`.
     pub to_aws: Proxy,
+    /// The proxy through which functions reach `google`.
     pub to_google: Proxy,
-    front: Front,
+    interceptor: Interceptor,
     _server: Server,
 }
 
 impl Rig {
+    /// Starts the stand-ins and their proxies, with an empty table and bucket.
     pub fn start() -> Self {
         let (aws, google) = (Aws::default(), Google::start(&[BUCKET]));
-        let front = Front {
+        let interceptor = Interceptor {
             script: Arc::new(Mutex::new(Box::new(|_| None))),
             google_key: google.rotate_key().to_string(),
         };
@@ -52,23 +59,24 @@ impl Rig {
         let routes = Router::new()
             .route("/2015-03-31/functions/worker/invocations", passed)
             .merge(aws.routes())
-            .layer(from_fn_with_state(front.clone(), intercept));
+            .layer(from_fn_with_state(interceptor.clone(), intercept));
         let server = Server::start(0, routes).unwrap();
         Self {
             to_aws: Proxy::start(server.url()),
             to_google: Proxy::start(google.url()),
             aws,
             google,
-            front,
+            interceptor,
             _server: server,
         }
     }
 
     /// Shows `script` the name of each later call to AWS, which it may answer itself.
     pub fn script(&self, script: impl FnMut(&str) -> Option<(StatusCode, Value)> + Send + 'static) {
-        *self.front.script.lock().unwrap() = Box::new(script);
+        *self.interceptor.script.lock().unwrap() = Box::new(script);
     }
 
+    /// Starts a process of the function, configured to use the proxies.
     pub fn run(&self, function: Function) -> Instance {
         let queues = ["LIVE", "BULK", "DEAD_LETTER", "FAILURE"].map(|queue| {
             let url = format!("{}/0/{}", self.to_aws.url, queue.to_lowercase());
@@ -97,8 +105,13 @@ impl Rig {
     }
 }
 
-/// It also refuses a call that asks for a compressed reply, as only those to Google should.
-async fn intercept(State(front): State<Front>, request: Request, next: Next) -> Response {
+/// Adds latency, runs the script and serves the Google key. It also refuses a call that asks for a
+/// compressed reply, as only calls to Google should.
+async fn intercept(
+    State(interceptor): State<Interceptor>,
+    request: Request,
+    next: Next,
+) -> Response {
     if request.headers()["accept-encoding"] != "identity" {
         return StatusCode::NOT_ACCEPTABLE.into_response();
     }
@@ -106,8 +119,13 @@ async fn intercept(State(front): State<Front>, request: Request, next: Next) -> 
     let target = target.map_or("", |it| it.to_str().unwrap());
     let operation = target.rsplit('.').next().unwrap().to_owned();
     tokio::time::sleep(LATENCY).await;
-    let secret = || (StatusCode::OK, json!({"SecretString": front.google_key}));
-    let scripted = front.script.lock().unwrap()(&operation);
+    let secret = || {
+        (
+            StatusCode::OK,
+            json!({"SecretString": interceptor.google_key}),
+        )
+    };
+    let scripted = interceptor.script.lock().unwrap()(&operation);
     match scripted.or_else(|| (operation == "GetSecretValue").then(secret)) {
         Some((status, body)) => (status, Json(body)).into_response(),
         None => next.run(request).await,
@@ -121,11 +139,12 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// `Err` holds the payload of a function error.
+    /// Invokes the function and waits. `Err` holds the payload of a function error.
     pub async fn invoke(&mut self, event: &impl ToString) -> Result<Value, Value> {
         self.api.invoke(event.to_string()).await.result()
     }
 
+    /// Sends the process a signal, such as `STOP` or `CONT`.
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.process.id().unwrap());
         let sent = Command::new("sh").args(["-c", &kill]).status();

@@ -124,7 +124,7 @@ fn the_stage_names_each_permanent_route_and_leaves_its_default_throttle_to_notif
     assert_eq!(on_the_default, ["POST /notifications"]);
 }
 
-/// The local stack puts its own issuer in this one's place.
+/// Checked in the template, since the local stack replaces the issuer with its own.
 #[test]
 fn notifications_need_a_token_from_google() {
     let authorizer = &template()["Resources"]["NotificationsAuthorizer"]["Properties"];
@@ -132,7 +132,7 @@ fn notifications_need_a_token_from_google() {
     assert_eq!(issuer, "https://accounts.google.com");
 }
 
-/// After 15 minutes of silence, another run takes the scan over.
+/// Another run takes over a scan that has made no progress for 15 minutes.
 #[test]
 fn a_scans_step_ends_before_its_retry_and_its_run_is_never_taken_for_dead() {
     let resources = template()["Resources"].take();

@@ -1,5 +1,5 @@
 use super::planned::{FAST, Planned, page_with_tenant};
-use super::{BUCKET, Run, User, numbered, upload_page};
+use super::{BUCKET, CommandOutput, User, numbered, upload_page};
 use blobsync_tests::gcs::model::Preconditions;
 use blobsync_tests::gcs::{Fault, Fields, Method};
 use blobsync_tests::google_tokens::Google;
@@ -24,7 +24,12 @@ fn on_key(key: &str, status: u16) -> Fault {
 }
 
 /// Runs `apply` under another program, whose last arguments are the command.
-async fn apply_under(user: &User, program: impl AsRef<OsStr>, script: &str, words: &str) -> Run {
+async fn apply_under(
+    user: &User,
+    program: impl AsRef<OsStr>,
+    script: &str,
+    words: &str,
+) -> CommandOutput {
     let mut command = Command::new(program);
     command
         .args(["-c", script])

@@ -123,7 +123,7 @@ async fn retry_requeues_by_cause_and_clears_only_the_messages_that_it_overtook()
     let stack = Stack::start(gcs.url()).await;
     let user = User::of(&stack);
     let mut dead_letters = vec!["not \u{9b}ours".to_owned()];
-    // More than a page of the listing, and than a round of the dead-letter queue.
+    // More than one page of the listing, and more than one pass over the dead-letter queue takes.
     for number in 0..112 {
         let cause = if number < 110 {
             Cause::Denied

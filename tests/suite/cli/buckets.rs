@@ -1,11 +1,11 @@
 //! `audit` with no deployment, and the options that narrow it.
 
 use super::scripted_api::ScriptedApi;
-use super::{BUCKET, EXPORTED, Run, User, numbered, upload, upload_page};
+use super::{BUCKET, CommandOutput, EXPORTED, User, numbered, upload, upload_page};
 use blobsync_tests::gcs::{Fields, Method, StandIn};
 use serde_json::{Value, json};
 
-fn column(run: &Run, name: &str) -> Value {
+fn column(run: &CommandOutput, name: &str) -> Value {
     run.lines().iter().map(|line| line[name].clone()).collect()
 }
 

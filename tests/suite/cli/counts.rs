@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const TIME: Timestamp = Timestamp::UNIX_EPOCH;
 
-/// A table whose index lists the keys from 0 up as failed, made up as they are asked for.
+/// A table of `blobs` failed blobs, with the keys 0, 1 and so on. Records are generated on demand.
 struct Failures {
     blobs: usize,
     /// From a key's number to its record.

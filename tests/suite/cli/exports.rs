@@ -1,12 +1,12 @@
 //! Exports as the command reads them. The reader's own tests cover each format in depth.
 
 use super::scripted_api::ScriptedApi;
-use super::{BUCKET, EXPORTED, Run, User, upload_page};
+use super::{BUCKET, CommandOutput, EXPORTED, User, upload_page};
 use blobsync_tests::gcs::StandIn;
 use serde_json::json;
 
 /// Audits a bucket that has the page `k` against this export, with no deployment.
-async fn audit(export: &str, flags: &[&str]) -> Run {
+async fn audit(export: &str, flags: &[&str]) -> CommandOutput {
     let gcs = StandIn::start(&[BUCKET]);
     upload_page(&gcs, "k");
     let mut user = User::at("").listing(&gcs);

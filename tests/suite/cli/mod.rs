@@ -44,8 +44,9 @@ struct User {
     variables: HashMap<String, String>,
 }
 
+/// The exit status and the output of one run of the command.
 #[derive(Debug)]
-struct Run {
+struct CommandOutput {
     status: Option<i32>,
     stdout: String,
     stderr: String,
@@ -60,7 +61,7 @@ impl User {
         user.with("BLOBSYNC_URL", url)
     }
 
-    /// Has the stack's URL and AWS keys, and nothing that reaches its table, queues or bucket.
+    /// A user with the stack's URL and AWS keys, but no address of its table, queues or bucket.
     fn of(stack: &Stack) -> Self {
         let names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"];
         let add = |user: Self, name| user.with(name, &stack.exports()[name]);
@@ -96,13 +97,13 @@ impl User {
         command
     }
 
-    /// `words` are split at spaces.
-    async fn run(&self, words: &str) -> Run {
+    /// Runs the command with `words`, split at spaces, as its arguments.
+    async fn run(&self, words: &str) -> CommandOutput {
         self.run_with(&words.split(' ').collect::<Vec<_>>(), b"")
             .await
     }
 
-    async fn run_with(&self, args: &[&str], input: &[u8]) -> Run {
+    async fn run_with(&self, args: &[&str], input: &[u8]) -> CommandOutput {
         let mut child = self.command(args).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
         let feed = async move { stdin.write_all(input).await.unwrap() };
@@ -112,7 +113,7 @@ impl User {
     }
 
     /// Presses Ctrl-C once the command says that it waits for the bulk queue.
-    async fn interrupt(&self, words: &str) -> Run {
+    async fn interrupt(&self, words: &str) -> CommandOutput {
         let mut child = self.command(&words.split(' ').collect::<Vec<_>>());
         let mut child = child.stdout(Stdio::null()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
@@ -126,8 +127,8 @@ impl User {
             }
             stderr = stderr + &line + "\n";
         }
-        let run = Run::from(child.wait_with_output().await.unwrap());
-        Run { stderr, ..run }
+        let run = CommandOutput::from(child.wait_with_output().await.unwrap());
+        CommandOutput { stderr, ..run }
     }
 
     async fn until_nothing_is_pending(&self) {
@@ -136,7 +137,7 @@ impl User {
     }
 }
 
-impl From<Output> for Run {
+impl From<Output> for CommandOutput {
     fn from(output: Output) -> Self {
         Self {
             status: output.status.code(),
@@ -146,14 +147,14 @@ impl From<Output> for Run {
     }
 }
 
-impl Run {
+impl CommandOutput {
     #[track_caller]
     fn exits(&self, status: i32) -> &Self {
         assert_eq!(self.status, Some(status), "{self:#?}");
         self
     }
 
-    /// On standard output, where any run of spaces counts as one.
+    /// Asserts that standard output contains `words`. Any run of whitespace counts as one space.
     #[track_caller]
     fn prints(&self, words: &str) -> &Self {
         let printed = self.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -161,7 +162,7 @@ impl Run {
         self
     }
 
-    /// On standard error.
+    /// Asserts that standard error contains `words`.
     #[track_caller]
     fn says(&self, words: &str) -> &Self {
         assert!(self.stderr.contains(words), "no {words:?} in {self:#?}");

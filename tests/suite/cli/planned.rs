@@ -1,17 +1,19 @@
 //! A bucket with a plan for it, which the tests of `apply` and `revert` start from.
 
-use super::{BUCKET, EXPORTED, Run, User, numbered, upload, upload_page};
+use super::{BUCKET, CommandOutput, EXPORTED, User, numbered, upload, upload_page};
 use blobsync_tests::gcs::model::Preconditions;
 use blobsync_tests::gcs::{Fields, Method, StandIn};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-/// A rate that holds nothing back.
+/// A `--rate` option too high to slow a test down.
 pub const FAST: &str = "--rate 100000";
 
 /// A user who has audited a bucket, and saved the plan as `fix.jsonl`.
 pub struct Planned {
+    /// The stand-in that holds the bucket.
     pub gcs: StandIn,
+    /// The user whose home directory holds the plan.
     pub user: User,
     /// The metadata of every object at the time of the audit.
     pub before: BTreeMap<String, Fields>,
@@ -25,11 +27,12 @@ impl Planned {
         gcs
     }
 
-    /// A plan that guards this many pages, with no deployment.
+    /// A plan that makes this many HTML objects downloads, with no deployment.
     pub async fn pages(count: usize) -> Self {
         Self::pages_for(User::at(""), count).await
     }
 
+    /// Like [`Self::pages`], but audited by `user`.
     pub async fn pages_for(user: User, count: usize) -> Self {
         let gcs = Self::bucket();
         numbered(count).for_each(|key| upload_page(&gcs, &key));
@@ -47,7 +50,7 @@ impl Planned {
         Self::audit(gcs, user, &format!(" blobs.jsonl --as-of {EXPORTED}")).await
     }
 
-    /// `options` are added to the audit, and begin with a space.
+    /// Audits the bucket and saves the plan. Any `options` must begin with a space.
     pub async fn audit(gcs: StandIn, user: User, options: &str) -> Self {
         let (user, before) = (user.listing(&gcs), metadata(&gcs));
         let audit = format!("audit --bucket {BUCKET} --plan fix.jsonl{options}");
@@ -57,14 +60,16 @@ impl Planned {
     }
 
     /// Runs `apply` or `revert` on the plan, with any options after it.
-    pub async fn run(&self, words: &str) -> Run {
+    pub async fn run(&self, words: &str) -> CommandOutput {
         self.user.run(&format!("{words} fix.jsonl")).await
     }
 
+    /// The text of the plan's file.
     pub fn plan(&self) -> String {
         std::fs::read_to_string(self.user.home.path().join("fix.jsonl")).unwrap()
     }
 
+    /// The object's current metadata.
     pub fn fields(&self, key: &str) -> Fields {
         self.gcs.object(BUCKET, key).unwrap().fields
     }
@@ -76,10 +81,12 @@ impl Planned {
         });
     }
 
+    /// How many calls of this method GCS has had since the audit.
     pub fn calls(&self, method: Method) -> u64 {
         self.gcs.counts().of_method(method)
     }
 
+    /// Asserts that every object has the metadata that it had at the audit.
     #[track_caller]
     pub fn assert_as_before(&self) {
         assert_eq!(metadata(&self.gcs), self.before);
@@ -92,9 +99,10 @@ impl Planned {
     }
 }
 
+/// The metadata of every object in the bucket, by name.
 pub fn metadata(gcs: &StandIn) -> BTreeMap<String, Fields> {
     gcs.with_bucket(BUCKET, |bucket| {
-        let all = blobsync_tests::gcs::model::NameRange::default();
+        let all = blobsync_tests::gcs::model::ListFilter::default();
         let objects = bucket.list(&all);
         (objects.map(|(name, it)| (name.to_owned(), it.fields.clone()))).collect()
     })
@@ -109,7 +117,7 @@ pub fn page_with_tenant(key: &str) -> (Fields, Value) {
     (Fields::of_type("text/html"), row)
 }
 
-impl Run {
+impl CommandOutput {
     /// The last line of `--json`.
     pub fn summary(&self) -> Value {
         self.lines().pop().unwrap()

@@ -2,20 +2,20 @@
 
 use super::planned::{FAST, Planned};
 use super::scripted_api::ScriptedApi;
-use super::{Run, User, numbered};
+use super::{CommandOutput, User, numbered};
 use blobsync_tests::gcs::{Fault, Method};
 use blobsync_tests::waiting::eventually;
 use serde_json::json;
 use std::collections::BTreeSet;
 use tokio::process::Command;
 
-/// Enough for a checkpoint to be used.
+/// Enough objects for a run to save a checkpoint.
 const OBJECTS: usize = 1300;
 
 impl Planned {
     /// Sends a signal to the command once it has made this many writes. The plan's last object is
     /// always throttled, so the command cannot end first.
-    async fn stop(&self, command: &str, signal: &str, writes: u64) -> Run {
+    async fn stop(&self, command: &str, signal: &str, writes: u64) -> CommandOutput {
         self.gcs.forget_calls();
         self.gcs.inject(Fault {
             key: self.keys().pop(),
@@ -49,7 +49,7 @@ impl Planned {
         planned
     }
 
-    async fn finish(&self, command: &str) -> Run {
+    async fn finish(&self, command: &str) -> CommandOutput {
         self.run(&format!("{command} --json {FAST}")).await
     }
 }

@@ -23,7 +23,7 @@ async fn a_revert_restores_every_field_and_can_be_run_before_and_again() {
     planned.run("revert").await.exits(0).says("0 written now");
     assert_eq!(planned.gcs.counts().of(Method::Patch, 200), 40);
 
-    // The plan's preconditions are used up.
+    // The objects' versions have changed, so the plan's preconditions no longer hold.
     planned.run("apply").await.exits(1).says("Audit again");
     planned.assert_as_before();
 }

@@ -24,32 +24,36 @@ const SMALL_ACCOUNT: Concurrency = Concurrency {
     bulk_workers: 2,
 };
 
+/// What a [`ScriptedApi`] will answer, and what it has been sent.
 #[derive(Default)]
 pub struct Script {
-    /// The status of each next `POST /changes`. 207 leaves its last change unrecorded.
+    /// The statuses for the next calls to `POST /changes`, after which it is 202. A 207 leaves the
+    /// request's last change unrecorded.
     pub statuses: VecDeque<u16>,
-    /// They all stay in the bulk queue.
+    /// The changes accepted so far. All are reported as waiting in the bulk queue.
     pub recorded: Vec<Value>,
-    /// Of the last `GET /admin/config`.
+    /// The request headers of the last `GET /admin/config`.
     pub headers: HeaderMap,
     /// The unsynced blobs: each key with its listing, and its last error's cause if it has one.
     pub unsynced: Vec<(&'static str, &'static str, Option<&'static str>)>,
     /// The keys given to `POST /admin/retry`. Each fails again at once, and so changes its listing.
     pub retried: Vec<String>,
-    /// Without them the route is unknown, as it is to an older stack.
+    /// The body for `GET /admin/counts`. With `None` it answers 404, as an older stack does.
     pub counts: Option<Value>,
 }
 
-type Shared = Arc<Mutex<Script>>;
+type SharedScript = Arc<Mutex<Script>>;
 
+/// A fake of a deployment's API, which answers from a [`Script`]. It stops when dropped.
 pub struct ScriptedApi {
     server: Server,
-    script: Shared,
+    script: SharedScript,
 }
 
 impl ScriptedApi {
+    /// Serves on a free loopback port, with an empty script.
     pub fn start() -> Self {
-        let script = Shared::default();
+        let script = SharedScript::default();
         let routes = Router::new()
             .route("/admin/config", get(config))
             .route("/admin/queues", get(queues))
@@ -68,35 +72,38 @@ impl ScriptedApi {
         Self { server, script }
     }
 
+    /// The value for `BLOBSYNC_URL`.
     pub fn url(&self) -> &str {
         self.server.url()
     }
 
+    /// Locks the script, to set answers or to read what was sent.
     pub fn script(&self) -> MutexGuard<'_, Script> {
         self.script.lock().unwrap()
     }
 
+    /// The keys of the accepted changes, in order of arrival.
     pub fn recorded_keys(&self) -> Vec<String> {
         let key = |change: &Value| change["key"].as_str().unwrap().to_owned();
         self.script().recorded.iter().map(key).collect()
     }
 }
 
-async fn config(State(script): State<Shared>, headers: HeaderMap) -> Json<Config> {
+async fn config(State(script): State<SharedScript>, headers: HeaderMap) -> Json<Config> {
     script.lock().unwrap().headers = headers;
     let settings = Settings::from_iter([("BLOBSYNC_SERVICES", "google=blobsync-dev")]);
     let services = Services::from_settings(&settings).unwrap();
     Json(Config::new(&services, &Policy::default()))
 }
 
-async fn queues(State(script): State<Shared>) -> Json<Value> {
+async fn queues(State(script): State<SharedScript>) -> Json<Value> {
     let depth = |waiting: usize| json!({"waiting": waiting, "in_flight": 0});
     let (empty, bulk) = (depth(0), depth(script.lock().unwrap().recorded.len()));
     Json(json!({"live": empty, "bulk": bulk, "dead_letter": empty, "failure": empty}))
 }
 
 async fn blobs(
-    State(script): State<Shared>,
+    State(script): State<SharedScript>,
     Query(query): Query<HashMap<String, String>>,
 ) -> Json<Value> {
     const TIME: &str = "2026-01-01T00:00:00Z";
@@ -115,14 +122,17 @@ async fn blobs(
     Json(json!({"blobs": statuses.collect::<Value>(), "next": null}))
 }
 
-async fn counts(State(script): State<Shared>) -> Response {
+async fn counts(State(script): State<SharedScript>) -> Response {
     let unknown = json!({"error": {"code": "not_found", "message": "no such route"}});
     let counts = script.lock().unwrap().counts.clone().map(Json);
     let unknown = (StatusCode::NOT_FOUND, Json(unknown));
     counts.ok_or(unknown).into_response()
 }
 
-async fn retry(State(script): State<Shared>, Json(request): Json<RetryRequest>) -> Json<Retried> {
+async fn retry(
+    State(script): State<SharedScript>,
+    Json(request): Json<RetryRequest>,
+) -> Json<Retried> {
     let Script {
         unsynced, retried, ..
     } = &mut *script.lock().unwrap();
@@ -139,7 +149,7 @@ async fn retry(State(script): State<Shared>, Json(request): Json<RetryRequest>) 
     Json(Retried { requeued })
 }
 
-async fn changes(State(script): State<Shared>, Json(body): Json<Value>) -> Response {
+async fn changes(State(script): State<SharedScript>, Json(body): Json<Value>) -> Response {
     let mut script = script.lock().unwrap();
     let mut changes = body.as_array().cloned().unwrap_or(vec![body.clone()]);
     let status = StatusCode::from_u16(script.statuses.pop_front().unwrap_or(202)).unwrap();

@@ -1,5 +1,5 @@
 use super::scripted_api::ScriptedApi;
-use super::{BUCKET, Run, User, numbered, pages, upload_page};
+use super::{BUCKET, CommandOutput, User, numbered, pages, upload_page};
 use blobsync_tests::gcs::{Fields, StandIn};
 use blobsync_tests::stack::{binaries, python};
 use std::process::Stdio;
@@ -64,7 +64,7 @@ async fn a_closed_pipe_ends_a_report_quietly_and_does_not_stop_a_repair() {
     let into_closed_pipe = async |args| {
         let mut child = user.command(args).spawn().unwrap();
         drop(child.stdout.take());
-        Run::from(child.wait_with_output().await.unwrap())
+        CommandOutput::from(child.wait_with_output().await.unwrap())
     };
     assert_eq!(
         into_closed_pipe(&["audit", "blobs.csv"])
@@ -94,7 +94,7 @@ async fn a_terminal_gets_progress_and_colour_unless_no_color_is_set() {
         command
             .args(["audit", "blobs.csv"])
             .current_dir(user.home.path());
-        Run::from(
+        CommandOutput::from(
             command
                 .env_clear()
                 .envs(&user.variables)

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::{BUCKET, assert_lacks, eventually, key_lines, start_google};
 
-struct Deployment {
+struct StackWithGoogle {
     google: Google,
     stack: Stack,
 }
 
-impl Deployment {
+impl StackWithGoogle {
     async fn start(google: Google, credentials: Builder) -> Self {
         let stack = credentials.google_endpoint(google.url()).start().await;
         Self { google, stack }
@@ -99,7 +99,7 @@ async fn a_malformed_key_and_a_deleted_one_are_reported_and_a_good_one_syncs() {
     let google = start_google();
     let (deleted, good) = (google.rotate_key(), google.rotate_key());
     let cut_short = Stack::builder().google_key(&good.to_string()[..900]);
-    let deployment = Deployment::start(google, cut_short).await;
+    let deployment = StackWithGoogle::start(google, cut_short).await;
     deployment
         .fails_with("is not a service account's key file", key_lines(&good))
         .await;
@@ -123,7 +123,7 @@ async fn a_malformed_key_and_a_deleted_one_are_reported_and_a_good_one_syncs() {
 async fn a_secret_that_does_not_exist_is_reported() {
     let arn = "arn:aws:secretsmanager:us-east-1:000000000000:secret:wrong-AbCdEf";
     let credentials = Stack::builder().parameter("GoogleKeySecretArn", arn);
-    let deployment = Deployment::start(start_google(), credentials).await;
+    let deployment = StackWithGoogle::start(start_google(), credentials).await;
     deployment
         .fails_with(
             "wrong-AbCdEf could not be read: ResourceNotFoundException",
@@ -138,7 +138,7 @@ async fn a_refused_federation_is_reported_and_syncs_once_the_role_is_trusted() {
         let credentials = Stack::builder()
             .parameter("GoogleAudience", AUDIENCE)
             .parameter("GoogleServiceAccount", account);
-        let deployment = Deployment::start(start_google(), credentials).await;
+        let deployment = StackWithGoogle::start(start_google(), credentials).await;
         deployment
             .fails_with("STS answered 400: invalid_grant", [])
             .await;

@@ -15,7 +15,7 @@ use super::{
     read, start_google,
 };
 
-/// An empty account means direct access.
+/// Connects by federation. With an empty `account`, no service account is impersonated.
 fn federated(audience: &str, account: &str) -> (Google, Storages) {
     let google = start_google();
     google.trust_aws_key(AWS_KEY_ID, AWS_SECRET);

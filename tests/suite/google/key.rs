@@ -15,14 +15,14 @@ use super::{
     assert_lacks, connect, credentials_failure, eventually, key_lines, read, start_google,
 };
 
-/// A worker, and a Secrets Manager that answers every request with one secret.
-struct Worker {
+/// The worker's storage clients, and a Secrets Manager that answers every request with one secret.
+struct KeyClient {
     storages: Storages,
     secret: Arc<Mutex<Value>>,
     _secrets_manager: Server,
 }
 
-impl Worker {
+impl KeyClient {
     fn with_secret(google: &Google, secret: Value) -> Self {
         let secret = Arc::new(Mutex::new(secret));
         let held = secret.clone();
@@ -55,7 +55,7 @@ fn binary(file: impl AsRef<[u8]>) -> Value {
 #[tokio::test]
 async fn many_callers_share_one_token_and_one_replacement_after_a_401() {
     let google = start_google();
-    let worker = Worker::with_new_key(&google);
+    let worker = KeyClient::with_new_key(&google);
     for fetches in [1, 2] {
         try_join_all((0..20).map(|_| read(&worker.storages)))
             .await
@@ -69,7 +69,7 @@ async fn many_callers_share_one_token_and_one_replacement_after_a_401() {
 async fn a_token_near_its_expiry_is_replaced() {
     let google = start_google();
     google.set_token_lifetime(10);
-    let worker = Worker::with_new_key(&google);
+    let worker = KeyClient::with_new_key(&google);
     eventually("a second token", async || {
         read(&worker.storages).await.is_ok() && google.token_requests().len() == 2
     })
@@ -80,7 +80,7 @@ async fn a_token_near_its_expiry_is_replaced() {
 async fn callers_share_one_timeout_and_then_recover() {
     let google = start_google();
     google.set_grant(Grant::Hang);
-    let worker = Worker::with_new_key(&google);
+    let worker = KeyClient::with_new_key(&google);
     for cause in join_all((0..20).map(|_| credentials_failure(&worker.storages))).await {
         assert!(cause.contains("timed out"), "{cause}");
     }
@@ -95,7 +95,7 @@ async fn callers_share_one_timeout_and_then_recover() {
 #[tokio::test]
 async fn a_deleted_key_is_refused_until_the_secret_is_rotated() {
     let google = start_google();
-    let worker = Worker::with_new_key(&google);
+    let worker = KeyClient::with_new_key(&google);
     read(&worker.storages).await.unwrap();
     let new_key = google.rotate_key();
     google.revoke_tokens();
@@ -122,7 +122,7 @@ async fn a_key_file_works_as_editors_and_tools_save_it() {
         binary(&file),
         binary(&from_windows),
     ] {
-        read(&Worker::with_secret(&google, secret).storages)
+        read(&KeyClient::with_secret(&google, secret).storages)
             .await
             .unwrap();
     }
@@ -166,7 +166,7 @@ async fn a_malformed_key_file_is_explained_and_never_quoted() {
             "`token_uri`",
         ),
     ] {
-        let failure = credentials_failure(&Worker::with_secret(&google, secret).storages).await;
+        let failure = credentials_failure(&KeyClient::with_secret(&google, secret).storages).await;
         assert!(
             failure.contains("the secret google-key") && failure.contains(cause),
             "{failure}"

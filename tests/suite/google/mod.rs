@@ -92,7 +92,7 @@ async fn read(storages: &Storages) -> Result<StoredObject, StorageError> {
         .await
 }
 
-/// Requires a read to fail for want of a token, and gives the cause.
+/// Asserts that a read fails because no token could be had, and returns the cause.
 async fn credentials_failure(storages: &Storages) -> String {
     let Err(StorageError::Credentials(cause)) = read(storages).await else {
         panic!("the credentials did not fail");
@@ -107,8 +107,8 @@ fn assert_lacks<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) {
     }
 }
 
-/// The lines of a key file's PEM that hold the key, but for a last one short enough to occur by
-/// chance.
+/// The lines of the private key in a key file. A last line short enough to appear in other text by
+/// chance is left out.
 fn key_lines(file: &serde_json::Value) -> impl Iterator<Item = &str> {
     file["private_key"]
         .as_str()

@@ -47,7 +47,7 @@ fn reply(status: u16, headers: &str, body: &str) -> String {
     format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n{body}")
 }
 
-/// The error of a read, which a write must share.
+/// The error that a read gets from this reply. A write must get the same one.
 async fn error_for(reply: String) -> StorageError {
     let bucket = emulated(&serve(reply).await, BUCKET);
     let version = ObjectVersion {

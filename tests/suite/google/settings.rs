@@ -1,4 +1,4 @@
-//! Settings that cannot work stop the worker at its start, by name.
+//! An invalid setting stops the worker at startup, with an error that names it.
 
 use blobsync_tests::google_tokens::{AUDIENCE, SERVICE_ACCOUNT};
 

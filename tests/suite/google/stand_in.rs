@@ -1,4 +1,4 @@
-//! The stand-in is as strict as GCS: every other test leans on that.
+//! The stand-in is as strict as GCS, which every other test relies on.
 
 use std::time::Duration;
 

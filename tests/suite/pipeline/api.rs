@@ -1,11 +1,11 @@
-use super::{Pipeline, eventually, timed, zip};
+use super::{StackWithGcs, eventually, timed, zip};
 use blobsync_tests::stack::{Function, Queue, binaries};
 use serde_json::{Value, json};
 use std::process::Command;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn bad_requests_get_the_contract_s_errors_and_record_nothing() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     for case in crate::cases::read("refusals.jsonl") {
         let (status, body) = pipeline.post(&case["change"]).await;
         assert_eq!((status, &body["error"]["field"]), (422, &case["field"]));
@@ -58,7 +58,7 @@ async fn bad_requests_get_the_contract_s_errors_and_record_nothing() {
     #[cfg(target_os = "linux")]
     assert!(pipeline.stack.peak_memory_mib(Function::UpdateHandler) < 128);
 
-    // Without its table, the handler says to come back.
+    // Without its table, the handler tells the caller to retry.
     let delete = pipeline
         .stack
         .dynamodb()
@@ -83,7 +83,7 @@ async fn bad_requests_get_the_contract_s_errors_and_record_nothing() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_way_in_reaches_the_object() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     let (stack, handler) = (&pipeline.stack, Function::UpdateHandler);
     let keys = ["array", "direct", "later", "event"];
     for key in keys {

@@ -1,6 +1,6 @@
 //! `scripts/test` runs these one at a time, since each needs the whole machine.
 
-use super::{Pipeline, eventually, timed, zip};
+use super::{StackWithGcs, eventually, timed, zip};
 use blobsync_core::model::blob::BlobId;
 use blobsync_core::model::record::{Record, State};
 use blobsync_tests::gcs::{Fault, Method};
@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use std::time::Duration;
 
-impl Pipeline {
+impl StackWithGcs {
     async fn accept_all(&self, changes: &[Value], per_request: usize) {
         let send = async |changes: &[Value]| drop(self.accept(&json!(changes)).await);
         stream::iter(changes.chunks(per_request))
@@ -41,7 +41,7 @@ impl Pipeline {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn ten_thousand_changes_survive_failing_storage_killed_workers_and_a_purge() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     let stack = &pipeline.stack;
     pipeline
         .gcs
@@ -120,7 +120,7 @@ async fn ten_thousand_changes_survive_failing_storage_killed_workers_and_a_purge
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_live_change_passes_twenty_thousand_bulk_ones() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     let stack = &pipeline.stack;
     let bulk = |number| {
         let mut change = timed(zip(&format!("bulk{number}"), "f"), 0);
@@ -158,7 +158,7 @@ async fn a_live_change_passes_twenty_thousand_bulk_ones() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_burst_of_shuffled_changes_causes_no_conflict_and_few_writes() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     pipeline
         .gcs
         .configure(|gcs| (gcs.get_latency_ms, gcs.patch_latency_ms) = (30, 60));
@@ -182,7 +182,7 @@ async fn a_burst_of_shuffled_changes_causes_no_conflict_and_few_writes() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_largest_requests_and_batches_fit_in_128_mib() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     let stack = &pipeline.stack;
     stack.set_delivery(false).await;
     let letters = || ('0'..='z').filter(char::is_ascii_alphanumeric);

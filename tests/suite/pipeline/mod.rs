@@ -16,12 +16,12 @@ use std::sync::Arc;
 
 const BUCKET: &str = "blobsync-dev";
 
-struct Pipeline {
+struct StackWithGcs {
     stack: Stack,
     gcs: StandIn,
 }
 
-impl Pipeline {
+impl StackWithGcs {
     async fn start() -> Self {
         Self::start_with(Stack::builder()).await
     }

@@ -1,4 +1,4 @@
-use super::{BUCKET, Pipeline, zip};
+use super::{BUCKET, StackWithGcs, zip};
 use blobsync_tests::gcs::{Fault, Fields, Method};
 use blobsync_tests::stack::{Function, Stack};
 use serde::Deserialize;
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_object_case_ends_as_it_says() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     let cases = crate::cases::read("objects.jsonl");
     let key = |case: &Value| case["changes"][0]["key"].as_str().unwrap().to_owned();
     for case in &cases {
@@ -57,7 +57,7 @@ async fn each_service_has_its_bucket_and_the_lists_can_be_changed() {
     let builder = Stack::builder()
         .parameter("Services", "google=blobsync-dev,archive=old-files")
         .parameter("InlineTypes", "application/zip");
-    let pipeline = Pipeline::start_with(builder).await;
+    let pipeline = StackWithGcs::start_with(builder).await;
     pipeline.upload("k");
     pipeline.gcs.put("old-files", "k", Fields::default());
     let mut change = zip("k", "a.zip");

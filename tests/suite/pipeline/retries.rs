@@ -1,13 +1,13 @@
-use super::{Pipeline, eventually, zip};
+use super::{StackWithGcs, eventually, zip};
 use blobsync_core::model::change::Priority;
 use blobsync_core::model::message::SyncMetadata;
 use blobsync_tests::gcs::{Fault, Fields};
 use blobsync_tests::stack::{Function, Queue, Stack};
 use serde_json::json;
 
-impl Pipeline {
-    /// Stands in for hours of backoff, which the simulation plays in full: waits for the first
-    /// attempt, and then counts those that would have followed.
+impl StackWithGcs {
+    /// Skips hours of backoff: waits for the first attempt, and then raises the record's count of
+    /// attempts. The simulation tests the full wait.
     async fn skip_to_attempt(&self, blob: &str, attempt: u32) {
         let (backend, blob) = (self.backend(), blob.parse().unwrap());
         let skip = async || {
@@ -41,7 +41,7 @@ impl Pipeline {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_failure_comes_back_after_3_seconds_and_then_after_18() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     pipeline.upload("k");
     pipeline.gcs.inject(Fault {
         times: Some(2),
@@ -85,7 +85,7 @@ async fn a_failure_comes_back_after_3_seconds_and_then_after_18() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_wrong_bucket_ends_failed_and_its_dead_letter_revives_the_blob() {
     let builder = Stack::builder().parameter("Services", "google=not-there");
-    let pipeline = Pipeline::start_with(builder).await;
+    let pipeline = StackWithGcs::start_with(builder).await;
     pipeline.accept(&zip("k", "f")).await;
     pipeline.skip_to_attempt("google/k", 10).await;
     let failed = pipeline.settled("k").await;
@@ -115,7 +115,7 @@ async fn a_wrong_bucket_ends_failed_and_its_dead_letter_revives_the_blob() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_deleted_or_missing_blob_is_discarded_and_an_unreadable_message_is_kept() {
-    let pipeline = Pipeline::start().await;
+    let pipeline = StackWithGcs::start().await;
     pipeline.stack.set_delivery(false).await;
     pipeline.upload("deleted");
     pipeline.accept(&zip("deleted", "f")).await;

@@ -4,7 +4,7 @@ use super::{pass, record, upload, with_outage};
 use blobsync_core::model::change::Priority;
 use blobsync_core::model::record::State;
 use blobsync_core::traits::queue::ReceivedMessage;
-use blobsync_tests::simulation::{Faults, Service, Sim, in_virtual_time};
+use blobsync_tests::simulation::{Dependency, Faults, Sim, in_virtual_time};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -39,7 +39,7 @@ fn bulk_work_reaches_its_rate_and_keeps_to_it() {
         let batch = batch_of(&sim, 300, &Value::Null).await;
         let took = time_to_sync(&sim, Priority::Bulk, &batch).await;
         assert!((3000..3010).contains(&took.as_millis()), "{took:?}");
-        // The same messages again have nothing to do, and take no turns.
+        // Repeated messages need no write, so the rate limit does not delay them.
         assert!(time_to_sync(&sim, Priority::Bulk, &batch).await < Duration::from_secs(1));
     });
 }
@@ -98,7 +98,7 @@ fn a_table_that_is_down_fails_each_message_of_a_large_batch_in_time() {
     in_virtual_time(async {
         let healthy = Sim::new(1, Faults::default());
         let batch = batch_of(&healthy, 1200, &Value::Null).await;
-        let sim = with_outage(Service::Table, Duration::from_hours(1));
+        let sim = with_outage(Dependency::Table, Duration::from_hours(1));
         let failed = sim.work(Priority::Bulk, &batch).await;
         assert_eq!(failed.map(|ids| ids.len()), Some(1200));
     });

@@ -1,4 +1,5 @@
-//! A download that blobsync forced goes with its cause. One that somebody chose stays.
+//! A download that blobsync forced is undone once its reason is gone. One that somebody chose
+//! stays.
 
 use super::object;
 use blobsync_core::model::change::Priority;

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 const LIVE: Listing = Listing::Pending(Priority::Live);
 
-/// Gives their keys, in order.
+/// Records `count` pending blobs, and returns their keys in order.
 async fn add_pending(sim: &Sim, count: usize) -> Vec<String> {
     let keys: Vec<String> = (0..count).map(|number| format!("k{number:03}")).collect();
     let change = |key| json!({"key": key, "filename": "f", "content_type": null});

@@ -1,4 +1,4 @@
-//! The production code in virtual time: random runs, and chosen ones.
+//! The production code in the simulation: random runs, and hand-written scenarios.
 
 mod batches;
 mod downloads;
@@ -12,12 +12,12 @@ mod watching;
 use blobsync_core::model::record::Record;
 use blobsync_tests::gcs::Fields;
 use blobsync_tests::gcs::model::Preconditions;
-use blobsync_tests::simulation::{Faults, Service, Sim};
+use blobsync_tests::simulation::{Dependency, Faults, Sim};
 use serde_json::json;
 use std::time::Duration;
 
 /// A world whose only fault is that one service is down from the start.
-fn with_outage(service: Service, length: Duration) -> Sim {
+fn with_outage(service: Dependency, length: Duration) -> Sim {
     let outages = vec![(service, Duration::ZERO..length)];
     Sim::new(
         1,

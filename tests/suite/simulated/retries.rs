@@ -3,7 +3,7 @@ use blobsync_core::model::backoff::backoff;
 use blobsync_core::model::change::Priority;
 use blobsync_core::model::record::{Cause, State, Status};
 use blobsync_core::protocol::admin::{self, RetryRequest};
-use blobsync_tests::simulation::{Faults, Service, Sim, in_virtual_time};
+use blobsync_tests::simulation::{Dependency, Faults, Sim, in_virtual_time};
 use serde_json::json;
 use std::time::Duration;
 use tokio::time::Instant;
@@ -28,7 +28,7 @@ fn the_backoff_is_rails_s_and_honours_a_retry_after_of_up_to_five_minutes() {
 #[test]
 fn a_six_hour_outage_dead_letters_one_message_a_blob_and_a_redrive_heals_them() {
     in_virtual_time(async {
-        let sim = with_outage(Service::Storage, SIX_HOURS);
+        let sim = with_outage(Dependency::Storage, SIX_HOURS);
         sim.start_workers();
         sim.start_sweeper();
         let keys: Vec<String> = (0..50).map(|number| format!("k{number}")).collect();
@@ -79,7 +79,7 @@ fn a_six_hour_outage_dead_letters_one_message_a_blob_and_a_redrive_heals_them() 
 #[test]
 fn a_newer_change_is_tried_at_once_whatever_the_backoff() {
     in_virtual_time(async {
-        let sim = with_outage(Service::Storage, Duration::from_secs(1000));
+        let sim = with_outage(Dependency::Storage, Duration::from_secs(1000));
         sim.start_workers();
         upload(&sim, "k");
         change(&sim, "k", "old").await;
@@ -91,7 +91,7 @@ fn a_newer_change_is_tried_at_once_whatever_the_backoff() {
     });
 }
 
-/// Tells whether the blob was requeued.
+/// Retries a blob as an operator would, and returns whether it was requeued.
 async fn retry(sim: &Sim, key: &str, priority: Priority) -> bool {
     let blobs = [format!("google/{key}").parse().unwrap()].into();
     let deadline = Instant::now() + Duration::from_secs(29);
@@ -103,7 +103,7 @@ async fn retry(sim: &Sim, key: &str, priority: Priority) -> bool {
 #[test]
 fn a_retry_ends_a_backoff_and_leaves_a_live_blob_on_the_live_queue() {
     in_virtual_time(async {
-        let sim = with_outage(Service::Storage, Duration::from_secs(1));
+        let sim = with_outage(Dependency::Storage, Duration::from_secs(1));
         upload(&sim, "k");
         change(&sim, "k", "f").await;
         let work = async || {

@@ -50,13 +50,13 @@ fn taking_away_any_part_of_the_protocol_is_caught() {
         (Without::SparingEdits, "guarantee 6: an edit was undone"),
         (Without::Reporting, "guarantee 6: an edit was undone"),
     ] {
-        // A seed's remainder by five picks its story, and only one story can show each loss.
-        let story = match guarantee {
+        // `seed % 5` picks the scenario, and each disabled part is caught by only one scenario.
+        let scenario = match guarantee {
             "export" => 4..5,
             _ if guarantee.starts_with("guarantee 6") => 3..4,
             _ => 0..3,
         };
-        let seeds = SEEDS.filter(|seed| story.contains(&(seed % 5)));
+        let seeds = SEEDS.filter(|seed| scenario.contains(&(seed % 5)));
         let mut violations = seeds.filter_map(|seed| run(seed, Some(part), false).violation);
         assert!(violations.any(|it| it.starts_with(guarantee)), "{part:?}");
     }

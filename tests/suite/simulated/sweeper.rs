@@ -1,6 +1,6 @@
 use super::{change, pass, record, upload, with_outage};
 use blobsync_core::model::record::{Cause, State};
-use blobsync_tests::simulation::{Faults, Service, Sim, in_virtual_time};
+use blobsync_tests::simulation::{Dependency, Faults, Sim, in_virtual_time};
 use serde_json::json;
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use std::time::Duration;
 fn a_change_accepted_while_the_queue_is_down_is_synced_within_five_minutes_of_its_return() {
     for outage in [1, 59, 130, 3600, 86_400] {
         in_virtual_time(async {
-            let sim = with_outage(Service::Queue, Duration::from_secs(outage));
+            let sim = with_outage(Dependency::Queue, Duration::from_secs(outage));
             sim.start_workers();
             sim.start_sweeper();
             upload(&sim, "k");

@@ -102,7 +102,7 @@ async fn uploads_are_set_to_their_records_and_harmless_edits_stay(watched: &Watc
 }
 
 async fn a_scan_of_an_unchanged_bucket_reads_no_record(watched: &Watched) {
-    // This one sees the repairs that the last one caused.
+    // This scan sees the repairs that the last one caused.
     watched.scan().await;
     let earlier = watched.stack.aws_requests(Function::Scanner).len();
     watched

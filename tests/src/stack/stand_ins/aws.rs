@@ -1,8 +1,8 @@
 //! One endpoint for DynamoDB and SQS, which delays and counts each call.
 
-use super::dynamodb::Items;
+use super::dynamodb::DynamoItems;
 use super::latency::hold_until;
-use super::sqs::Queues;
+use super::sqs::SqsQueues;
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::State;
@@ -13,37 +13,43 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-/// A JSON body: the result, or the error that goes with status 400.
+/// The JSON body of a response: `Ok(Ok(_))` for status 200, and `Ok(Err(_))` for 400. The outer
+/// error means that the request was malformed.
 pub type Answer = serde_json::Result<Result<String, String>>;
 
 /// A shared handle on the stand-ins for DynamoDB and SQS. Serve its [`routes`](Self::routes) at
 /// `AWS_ENDPOINT_URL`.
 #[derive(Clone, Default)]
-pub struct Aws(Arc<Mutex<Services>>);
+pub struct Aws(Arc<Mutex<AwsState>>);
 
 /// The state behind an [`Aws`], for a test to set up and examine.
 #[derive(Default)]
-pub struct Services {
-    pub table: Items,
-    pub queues: Queues,
+pub struct AwsState {
+    /// The DynamoDB table.
+    pub table: DynamoItems,
+    /// The SQS queues.
+    pub queues: SqsQueues,
+    /// How long each call takes.
     pub latency: Duration,
-    /// By operation.
+    /// How many calls were made, by operation.
     pub calls: BTreeMap<String, u32>,
 }
 
 impl Aws {
+    /// The one route that serves both services. It dispatches on the `X-Amz-Target` header.
     pub fn routes(&self) -> Router {
         Router::new()
             .route("/", post(answer))
             .with_state(self.clone())
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, Services> {
+    /// Locks the state. Calls to the stand-in block until the guard is dropped.
+    pub fn lock(&self) -> MutexGuard<'_, AwsState> {
         self.0.lock().expect("no holder of the lock panicked")
     }
 }
 
-impl Services {
+impl AwsState {
     fn perform(&mut self, operation: &str, body: &[u8]) -> Answer {
         *self.calls.entry(operation.to_owned()).or_default() += 1;
         match operation {

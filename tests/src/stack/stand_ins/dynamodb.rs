@@ -9,6 +9,7 @@ use serde_json::json;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
 
+/// The table's name, for `BLOBSYNC_TABLE`.
 pub const NAME: &str = "blobs";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -17,34 +18,35 @@ enum Attribute {
     N(String),
 }
 
-type Item = BTreeMap<String, Attribute>;
+type AttributeMap = BTreeMap<String, Attribute>;
 /// `listing`, `since` and `id`.
 type IndexKey = (String, i64, String);
 
 /// The contents of the DynamoDB table and its index.
 #[derive(Default)]
-pub struct Items {
-    items: HashMap<String, Item>,
+pub struct DynamoItems {
+    items: HashMap<String, AttributeMap>,
     /// Each entry's projection.
-    index: BTreeMap<IndexKey, Item>,
+    index: BTreeMap<IndexKey, AttributeMap>,
 }
 
 /// The members of all four requests.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Request {
-    key: Item,
-    keys: Vec<Item>,
-    item: Item,
+struct DynamoRequest {
+    key: AttributeMap,
+    keys: Vec<AttributeMap>,
+    item: AttributeMap,
     #[serde(rename = "RequestItems")]
     tables: BTreeMap<String, Self>,
-    expression_attribute_values: Item,
-    exclusive_start_key: Item,
+    expression_attribute_values: AttributeMap,
+    exclusive_start_key: AttributeMap,
     limit: Option<usize>,
     select: Option<String>,
 }
 
-impl Items {
+impl DynamoItems {
+    /// Stores a record directly, replacing any for the same blob. No call is counted.
     pub fn insert(&mut self, record: Record) {
         let etag = Etag(0);
         let attributes = item::encode(&StoredRecord { record, etag }).into_iter();
@@ -55,25 +57,29 @@ impl Items {
         self.store(attributes.collect());
     }
 
+    /// The record with this `id`. Panics if there is none.
     pub fn record(&self, id: &str) -> Record {
         serde_json::from_str(text(&self.items[id], "record")).expect("a record")
     }
 
+    /// Answers `GetItem`.
     pub fn get_item(&self, body: &[u8]) -> Answer {
-        let request: Request = serde_json::from_slice(body)?;
+        let request: DynamoRequest = serde_json::from_slice(body)?;
         Ok(Ok(json!({"Item": self.find(&request.key)}).to_string()))
     }
 
+    /// Answers `BatchGetItem`, never leaving a key unprocessed.
     pub fn batch_get_item(&self, body: &[u8]) -> Answer {
-        let request: Request = serde_json::from_slice(body)?;
+        let request: DynamoRequest = serde_json::from_slice(body)?;
         let keys = &request.tables[NAME].keys;
-        let found: Vec<&Item> = keys.iter().filter_map(|key| self.find(key)).collect();
+        let found: Vec<&AttributeMap> = keys.iter().filter_map(|key| self.find(key)).collect();
         let found = serde_json::to_string(&found)?;
         Ok(Ok(format!(r#"{{"Responses":{{"{NAME}":{found}}}}}"#)))
     }
 
+    /// Answers `PutItem`. The stored `etag` must equal `:etag`, or both must be absent.
     pub fn put_item(&mut self, body: &[u8]) -> Answer {
-        let request: Request = serde_json::from_slice(body)?;
+        let request: DynamoRequest = serde_json::from_slice(body)?;
         let old = self.find(&request.item);
         if old.map(|item| &item["etag"]) != request.expression_attribute_values.get(":etag") {
             let refusal = json!({"__type": "ConditionalCheckFailedException", "Item": old});
@@ -83,15 +89,16 @@ impl Items {
         Ok(Ok("{}".to_owned()))
     }
 
+    /// Answers `Query` with one page of the index entries for `:listing`.
     pub fn query(&self, body: &[u8]) -> Answer {
-        let request: Request = serde_json::from_slice(body)?;
+        let request: DynamoRequest = serde_json::from_slice(body)?;
         let listing = text(&request.expression_attribute_values, ":listing");
         let after = index_key(&request.exclusive_start_key)
             .unwrap_or_else(|| (listing.to_owned(), i64::MIN, String::new()));
         // DynamoDB ends a page at 1 MB, which is about this many entries.
         let limit = request.limit.unwrap_or(10_000);
         let entries = self.index.range((Bound::Excluded(after), Bound::Unbounded));
-        let mut page: Vec<&Item> = entries
+        let mut page: Vec<&AttributeMap> = entries
             .map_while(|(key, entry)| (key.0 == listing).then_some(entry))
             .take(limit)
             .collect();
@@ -105,11 +112,11 @@ impl Items {
         )))
     }
 
-    fn find(&self, key: &Item) -> Option<&Item> {
+    fn find(&self, key: &AttributeMap) -> Option<&AttributeMap> {
         self.items.get(text(key, "id"))
     }
 
-    fn store(&mut self, item: Item) {
+    fn store(&mut self, item: AttributeMap) {
         if let Some(key) = self.find(&item).and_then(index_key) {
             self.index.remove(&key);
         }
@@ -122,14 +129,14 @@ impl Items {
     }
 }
 
-fn index_key(item: &Item) -> Option<IndexKey> {
+fn index_key(item: &AttributeMap) -> Option<IndexKey> {
     item.contains_key("listing").then(|| {
         let since = text(item, "since").parse().expect("a whole number");
         (text(item, "listing").into(), since, text(item, "id").into())
     })
 }
 
-fn text<'a>(item: &'a Item, name: &str) -> &'a str {
+fn text<'a>(item: &'a AttributeMap, name: &str) -> &'a str {
     let (Attribute::S(text) | Attribute::N(text)) = &item[name];
     text
 }

@@ -1,4 +1,4 @@
-//! The time for which a stand-in holds a call.
+//! Artificial latency for the stand-ins.
 
 use axum::Router;
 use axum::extract::Request;
@@ -13,15 +13,20 @@ const TIMER_SLACK: Duration = Duration::from_millis(2);
 /// How long a call to AWS, a GET and a PATCH each take.
 #[derive(Clone, Copy, Default)]
 pub struct Latency {
+    /// The latency of a call to DynamoDB or SQS.
     pub aws: Duration,
+    /// The latency of a GET from GCS, including a page of a listing.
     pub get: Duration,
+    /// The latency of a PATCH to GCS.
     pub patch: Duration,
 }
 
 impl Latency {
+    /// No added latency.
     pub const NONE: Self = Self::in_ms(0, 0, 0);
+    /// The latencies that the benchmark assumes for calls about one object.
     pub const TYPICAL: Self = Self::in_ms(5, 30, 60);
-    /// A listing is a GET.
+    /// Like [`Self::TYPICAL`], but a GET takes as long as a page of a listing.
     pub const LISTING: Self = Self::in_ms(5, 100, 60);
 
     const fn in_ms(aws: u64, get: u64, patch: u64) -> Self {
@@ -33,7 +38,7 @@ impl Latency {
     }
 }
 
-/// Holds each GET and PATCH for what `latency` says at the time.
+/// Adds latency to each GET and PATCH. `latency` is read for every call, so it can be changed.
 pub fn slow_down(storage: Router, latency: Arc<Mutex<Latency>>) -> Router {
     storage.layer(from_fn(move |request: Request, next: Next| {
         let latency = *latency.lock().expect("no holder of the lock panicked");
@@ -51,8 +56,8 @@ pub fn slow_down(storage: Router, latency: Arc<Mutex<Latency>>) -> Router {
     }))
 }
 
-/// Never ends early. A sleep alone would turn 5 ms into 6, so a lone call spends the last stretch
-/// awake. Among many calls that would take the CPU from the others.
+/// Waits until `end`, and never less. Tokio's timer would turn 5 ms into 6, so a call that waits
+/// alone spins for the last moments. Concurrent calls only sleep, to leave each other the CPU.
 pub async fn hold_until(end: Instant) {
     static HOLDERS: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
     let holder = Arc::clone(&HOLDERS);

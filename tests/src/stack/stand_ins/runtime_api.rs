@@ -15,28 +15,28 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::{Mutex, mpsc};
 
-/// The sweeper's, which is the longest in the template.
+/// The time allowed for every invocation. It is the sweeper's timeout in the template.
 const TIMEOUT: Duration = Duration::from_secs(50);
 
-/// Serves one process until it is dropped.
+/// A Runtime API server for one function process. It stops when dropped.
 pub struct RuntimeApi {
     events: mpsc::UnboundedSender<String>,
-    replies: mpsc::UnboundedReceiver<Posted>,
+    replies: mpsc::UnboundedReceiver<InvocationReply>,
     _server: Server,
 }
 
 /// A function's answer to one event.
-pub struct Posted {
+pub struct InvocationReply {
     kind: String,
     body: Bytes,
-    /// From the moment that the event was handed over.
+    /// The time from the function's receipt of the event to its answer.
     pub took: Duration,
     /// When the answer arrived.
     pub at: Instant,
 }
 
-impl Posted {
-    /// `Err` holds the payload of a function error.
+impl InvocationReply {
+    /// The function's result. `Err` holds the payload of a function error.
     pub fn result(&self) -> Result<Value, Value> {
         let body = serde_json::from_slice(&self.body).expect("a JSON reply");
         if self.kind == "response" {
@@ -50,7 +50,7 @@ impl Posted {
 struct Api {
     events: Mutex<mpsc::UnboundedReceiver<String>>,
     handed_over: Mutex<Instant>,
-    replies: mpsc::UnboundedSender<Posted>,
+    replies: mpsc::UnboundedSender<InvocationReply>,
 }
 
 impl RuntimeApi {
@@ -80,8 +80,8 @@ impl RuntimeApi {
         }
     }
 
-    /// Panics unless the function answers in time.
-    pub async fn invoke(&mut self, event: String) -> Posted {
+    /// Gives the function one event, and waits for its answer. Panics on a timeout.
+    pub async fn invoke(&mut self, event: String) -> InvocationReply {
         self.events.send(event).expect("the API is served");
         let posted = tokio::time::timeout(TIMEOUT, self.replies.recv()).await;
         posted.ok().flatten().expect("a reply in time")
@@ -110,7 +110,7 @@ async fn reply(
 ) -> StatusCode {
     let at = Instant::now();
     let took = at - *api.handed_over.lock().await;
-    let posted = Posted {
+    let posted = InvocationReply {
         kind,
         body,
         took,

@@ -11,14 +11,14 @@ const RECEIPT_BYTES: usize = 412;
 
 /// The messages of every SQS queue.
 #[derive(Default)]
-pub struct Queues {
-    messages: Vec<Message>,
+pub struct SqsQueues {
+    messages: Vec<SqsMessage>,
     last_id: u64,
 }
 
-struct Message {
+struct SqsMessage {
     queue_url: String,
-    /// Also its receipt.
+    /// The message's id, which is also its receipt handle.
     id: String,
     body: String,
     visible_at: Instant,
@@ -27,7 +27,7 @@ struct Message {
 /// The members of every request, and of a batch's entries.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Request {
+struct SqsRequest {
     queue_url: String,
     entries: Vec<Self>,
     id: String,
@@ -37,13 +37,13 @@ struct Request {
     max_number_of_messages: usize,
 }
 
-impl Request {
+impl SqsRequest {
     fn hidden_until(&self) -> Instant {
         Instant::now() + Duration::from_secs(self.visibility_timeout)
     }
 }
 
-impl Queues {
+impl SqsQueues {
     /// How many messages all the queues hold.
     pub fn count(&self) -> usize {
         self.messages.len()
@@ -54,10 +54,11 @@ impl Queues {
         self.messages.drain(..).map(|it| it.body).collect()
     }
 
+    /// Answers `SendMessageBatch`. Each message is visible at once.
     pub fn send_message_batch(&mut self, body: &[u8]) -> Answer {
         self.batch(body, |queues, queue_url, entry| {
             queues.last_id += 1;
-            queues.messages.push(Message {
+            queues.messages.push(SqsMessage {
                 queue_url: queue_url.to_owned(),
                 id: queues.last_id.to_string(),
                 body: entry.message_body,
@@ -67,6 +68,7 @@ impl Queues {
         })
     }
 
+    /// Answers `ChangeMessageVisibilityBatch`. An entry with an unknown receipt fails.
     pub fn change_message_visibility_batch(&mut self, body: &[u8]) -> Answer {
         self.batch(body, |queues, _, entry| {
             // The messages of an `event` are in no queue, but the worker must be able to delay
@@ -80,6 +82,7 @@ impl Queues {
         })
     }
 
+    /// Answers `DeleteMessageBatch`. An entry with an unknown receipt fails.
     pub fn delete_message_batch(&mut self, body: &[u8]) -> Answer {
         self.batch(body, |queues, _, entry| {
             queues.messages.remove(queues.find(&entry.receipt_handle)?);
@@ -87,8 +90,9 @@ impl Queues {
         })
     }
 
+    /// Answers `ReceiveMessage` at once, without long polling.
     pub fn receive_message(&mut self, body: &[u8]) -> Answer {
-        let (request, now): (Request, _) = (serde_json::from_slice(body)?, Instant::now());
+        let (request, now): (SqsRequest, _) = (serde_json::from_slice(body)?, Instant::now());
         let visible = (self.messages.iter_mut())
             .filter(|it| it.queue_url == request.queue_url && it.visible_at <= now);
         let received = visible.take(request.max_number_of_messages).map(|message| {
@@ -100,8 +104,9 @@ impl Queues {
         ))
     }
 
+    /// Answers `GetQueueAttributes` with the numbers of visible and in-flight messages.
     pub fn get_queue_attributes(&self, body: &[u8]) -> Answer {
-        let (request, now): (Request, _) = (serde_json::from_slice(body)?, Instant::now());
+        let (request, now): (SqsRequest, _) = (serde_json::from_slice(body)?, Instant::now());
         let count = |is_visible: bool| {
             let held = (self.messages.iter()).filter(|it| it.queue_url == request.queue_url);
             held.filter(|it| (it.visible_at <= now) == is_visible)
@@ -123,9 +128,9 @@ impl Queues {
     fn batch(
         &mut self,
         body: &[u8],
-        perform: impl Fn(&mut Self, &str, Request) -> Option<()>,
+        perform: impl Fn(&mut Self, &str, SqsRequest) -> Option<()>,
     ) -> Answer {
-        let request: Request = serde_json::from_slice(body)?;
+        let request: SqsRequest = serde_json::from_slice(body)?;
         let (mut successful, mut failed) = (Vec::new(), Vec::new());
         for entry in request.entries {
             let id = entry.id.clone();
@@ -143,7 +148,7 @@ impl Queues {
     }
 }
 
-/// What Lambda gives a function for a batch from `queue`.
+/// The JSON event that Lambda gives a function for a batch from `queue`.
 pub fn event(queue: &str, bodies: &[String]) -> String {
     let now = Timestamp::now().as_millisecond().to_string();
     let records = bodies.iter().enumerate().map(|(index, body)| {

@@ -1,7 +1,7 @@
 //! Profiles that `aws login` made, against a stand-in for AWS Sign-In.
 
 use crate::cli::scripted_api::ScriptedApi;
-use crate::cli::{Run, User, sample};
+use crate::cli::{CommandOutput, User, sample};
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use axum::{Json, Router};
@@ -38,7 +38,7 @@ fn proof_key() -> String {
     format!("-----BEGIN {label}-----\n{first}\n{second}\n-----END {label}-----\n")
 }
 
-/// Has the files that `aws login` leaves, with keys that last that much longer.
+/// A user with the files that `aws login` leaves, whose keys expire in `minutes_left`.
 fn logged_in(url: &str, aws: &Server, minutes_left: i64) -> User {
     let user = User::at(url).with("AWS_ENDPOINT_URL", aws.url());
     let config = format!(
@@ -64,7 +64,7 @@ fn logged_in(url: &str, aws: &Server, minutes_left: i64) -> User {
     user
 }
 
-async fn call(user: &User) -> Run {
+async fn call(user: &User) -> CommandOutput {
     let (args, export) = (["import", "-", "--dry-run"], sample("psql-copy.csv"));
     user.run_with(&args, &export).await
 }
