@@ -504,6 +504,8 @@ Resources:
           BLOBSYNC_GOOGLE_SERVICE_ACCOUNT: !Ref GoogleServiceAccount
           BLOBSYNC_GOOGLE_KEY_SECRET: !Ref GoogleKeySecretArn
           STORAGE_EMULATOR_HOST: "" # For `sam local`, as above.
+          # Makes glibc return large buffers to the system, so that they do not fragment its heap.
+          MALLOC_MMAP_THRESHOLD_: "8192"
       # MaximumConcurrency caps the load. Reserved concurrency would throttle, and so spend receives.
       Events:
         Live:
@@ -534,6 +536,7 @@ Resources:
           BLOBSYNC_GOOGLE_SERVICE_ACCOUNT: !Ref GoogleServiceAccount
           BLOBSYNC_GOOGLE_KEY_SECRET: !Ref GoogleKeySecretArn
           STORAGE_EMULATOR_HOST: "" # For `sam local`, as above.
+          MALLOC_MMAP_THRESHOLD_: "8192" # As above.
       Events:
         Queue:
           Type: SQS

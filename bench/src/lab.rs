@@ -20,9 +20,12 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
+/// The one bucket.
 pub const BUCKET: &str = "bench";
 /// The highest `BulkRate` that the template takes, and so its largest batch.
 pub const BULK_RATE: usize = 3000;
+/// The allocator setting that the template gives the workers.
+const WORKER_ALLOCATOR: (&str, &str) = ("MALLOC_MMAP_THRESHOLD_", "8192");
 const SERVICES: (&str, &str) = ("BLOBSYNC_SERVICES", "google=bench");
 const AWS_KEY: &str = "ASIABENCHMARK0000000";
 const AWS_SECRET: &str = "a-secret-that-only-the-stand-ins-ever-see";
@@ -44,16 +47,21 @@ pub struct Folders {
 /// The running stand-ins. A measurement fills them with blobs, starts programs against them, and
 /// checks the result.
 pub struct Lab {
+    /// Where the programs and the logs are.
     pub folders: Folders,
+    /// DynamoDB and SQS.
     pub aws: Aws,
+    /// GCS and Google's token services.
     pub google: Google,
     aws_url: String,
+    /// Their HTTPS address.
     pub google_url: String,
     latency: Arc<Mutex<Latency>>,
     rng: fastrand::Rng,
 }
 
 impl Lab {
+    /// Serves the stand-ins over TLS on loopback.
     pub fn start(folders: Folders) -> io::Result<Self> {
         let (aws, google) = (Aws::default(), Google::start(&[BUCKET]));
         google.trust_aws_key(AWS_KEY, AWS_SECRET);
@@ -80,11 +88,13 @@ impl Lab {
         gcs.forget_calls();
     }
 
+    /// Sets the delay that each call gets from now on.
     pub fn set_latency(&self, latency: Latency) {
         self.aws.lock().latency = latency.aws;
         *self.latency.lock().expect("no holder of the lock panicked") = latency;
     }
 
+    /// New blobs, which have no object or record yet.
     pub fn new_blobs(&mut self, count: usize, custom: Custom) -> Vec<Blob> {
         (0..count)
             .map(|_| Blob::new(&mut self.rng, custom))
@@ -129,6 +139,7 @@ impl Lab {
         }
     }
 
+    /// Panics unless each blob's record is in this state.
     pub fn check_records(&self, blobs: &[Blob], state: State) {
         for blob in blobs {
             let id = format!("google/{}", blob.key);
@@ -136,6 +147,7 @@ impl Lab {
         }
     }
 
+    /// An access token that the bucket accepts.
     pub fn storage_token(&self) -> String {
         let mut token = None;
         (self.google.gcs).configure(|behaviour| token.clone_from(&behaviour.required_token));
@@ -147,14 +159,19 @@ impl Lab {
         self.folders.scratch.join("log")
     }
 
+    /// Starts the function with this name.
     pub async fn function(&self, name: &str) -> Function {
         Function::start(self.program(name)).await
     }
 
+    /// The command that runs one of our release binaries.
     pub fn program(&self, name: &str) -> Command {
-        self.command(self.folders.programs.join(name).join("bootstrap"))
+        let mut command = self.command(self.folders.programs.join(name).join("bootstrap"));
+        command.envs((name == "sync-worker").then_some(WORKER_ALLOCATOR));
+        command
     }
 
+    /// The command that runs Python in the folder of the alternatives.
     pub fn python(&self) -> Command {
         let mut command = self.command(&self.folders.python);
         command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/python"));

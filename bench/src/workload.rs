@@ -54,9 +54,12 @@ impl Custom {
 
 /// A generated blob, which knows its change and what its object should hold.
 pub struct Blob {
+    /// Its object's name.
     pub key: String,
     kind: usize,
     custom: Custom,
+    /// Whether the custom metadata is the uploader's, and so is on the object but in no change.
+    is_foreign: bool,
 }
 
 impl Blob {
@@ -66,6 +69,16 @@ impl Blob {
             key: repeat_with(|| rng.digit(36)).take(28).collect(),
             kind: rng.usize(..KINDS.len()),
             custom,
+            is_foreign: false,
+        }
+    }
+
+    /// Moves the custom metadata from the change to the upload, and gives what the upload left.
+    pub fn make_foreign(&mut self) -> Fields {
+        self.is_foreign = true;
+        Fields {
+            metadata: self.custom(),
+            ..Self::uploaded()
         }
     }
 
@@ -76,7 +89,7 @@ impl Blob {
             "key": self.key,
             "filename": self.filename(),
             "content_type": KINDS[self.kind].1,
-            "metadata": {"identified": true, "custom": self.custom()},
+            "metadata": {"identified": true, "custom": (!self.is_foreign).then(|| self.custom())},
         })
     }
 

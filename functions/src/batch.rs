@@ -27,7 +27,7 @@ pub async fn handle(
     let source = records.first().map_or("", |record| &record.source_arn);
     let queue = queues.priority_of(source);
     let batch: Vec<ReceivedMessage> = records.into_iter().map(|it| it.message).collect();
-    let failed = worker.process(queue, &batch, invocation.deadline, &invocation.metrics);
+    let failed = worker.process(queue, batch, invocation.deadline, &invocation.metrics);
     let mut response = SqsBatchResponse::default();
     response.set_failures(failed.await);
     response

@@ -1,7 +1,7 @@
 //! The worker alone, on batches of many shapes. Each shape is timed in a process of its own, and
 //! then one process is given them all, for the peak of its memory.
 
-use self::Content::{New, Replacing};
+use self::Content::{Foreign, ForeignWithLongKeys, New, Replacing};
 use super::{BATCH, LIVE_BATCH, deliver};
 use crate::lab::{BUCKET, BULK_RATE, Lab};
 use crate::report::{Report, ms, per};
@@ -15,8 +15,8 @@ use jiff::Timestamp;
 use std::process::Command;
 use std::time::Duration;
 
-/// The size of a batch of the largest records. The worker has only a few of them in progress, so a
-/// larger batch would take longer and hold no more of them.
+/// The size of most batches of the largest records. The worker has only a few of them in progress,
+/// so a larger batch takes longer and holds no more of them.
 const HEAVY_BATCH: usize = 100;
 
 /// What a batch's blobs are like.
@@ -27,6 +27,10 @@ enum Content {
     Replacing(Custom),
     /// Small records, and then [`HEAVY_BATCH`] large ones.
     EndingIn(Custom),
+    /// Small records, of which every nth has an object with custom metadata from its uploader.
+    Foreign(Custom, usize),
+    /// Like `Foreign` for every blob, and each has the longest key that GCS allows.
+    ForeignWithLongKeys(Custom),
     AllOneBlob,
     AllFailing,
 }
@@ -35,7 +39,7 @@ enum Content {
 #[derive(Clone, Copy)]
 struct Shape(&'static str, usize, Content);
 
-const SHAPES: [Shape; 12] = [
+const SHAPES: [Shape; 18] = [
     Shape("plain", 1, New(Custom::OneKey)),
     Shape("plain", LIVE_BATCH, New(Custom::OneKey)),
     Shape("plain", BULK_RATE, New(Custom::OneKey)),
@@ -58,10 +62,21 @@ const SHAPES: [Shape; 12] = [
         BULK_RATE,
         Content::EndingIn(Custom::Escaped),
     ),
+    Shape("with_2704_keys", 10 * HEAVY_BATCH, New(Custom::Dense)),
+    Shape("foreign_8_kib", BULK_RATE, Foreign(Custom::Full, 1)),
+    Shape("foreign_2704_keys", BULK_RATE, Foreign(Custom::Dense, 1)),
+    Shape("foreign_escaped", BULK_RATE, Foreign(Custom::Escaped, 1)),
+    Shape("a_tenth_foreign", BULK_RATE, Foreign(Custom::Escaped, 10)),
+    Shape(
+        "foreign_long_keys",
+        BULK_RATE,
+        ForeignWithLongKeys(Custom::Escaped),
+    ),
     Shape("for_one_blob", BULK_RATE, Content::AllOneBlob),
     Shape("failing", BULK_RATE, Content::AllFailing),
 ];
 
+/// Reports each shape's time, CPU and memory, and the worker's peak over them all.
 pub async fn measure(lab: &mut Lab, report: &mut Report) {
     let mut peak_mib: f64 = 0.0;
     for shape @ Shape(name, count, _) in SHAPES {
@@ -85,8 +100,16 @@ pub async fn measure(lab: &mut Lab, report: &mut Report) {
 async fn peak_over_every_shape(lab: &mut Lab) -> f64 {
     lab.reset(Latency::TYPICAL);
     let mut worker = lab.function("sync-worker").await;
-    for shape in SHAPES.repeat(2) {
-        shape.run(lab, &mut worker).await;
+    // A slower bucket keeps more blobs in progress, and so more connections open.
+    for slowness in [1, 3] {
+        lab.set_latency(Latency {
+            get: Latency::TYPICAL.get * slowness,
+            patch: Latency::TYPICAL.patch * slowness,
+            ..Latency::TYPICAL
+        });
+        for shape in SHAPES {
+            shape.run(lab, &mut worker).await;
+        }
     }
     worker.process.peak_mib()
 }
@@ -117,6 +140,8 @@ impl Shape {
         let (count, custom) = match content {
             New(custom) | Replacing(custom) => (size, custom),
             Content::EndingIn(_) => (size - HEAVY_BATCH, Custom::OneKey),
+            Foreign(_, nth) => (size - size / nth, Custom::OneKey),
+            ForeignWithLongKeys(_) => (0, Custom::OneKey),
             Content::AllOneBlob => (1, Custom::OneKey),
             Content::AllFailing => (size, Custom::OneKey),
         };
@@ -125,6 +150,16 @@ impl Shape {
             for mut blob in lab.new_blobs(HEAVY_BATCH, custom) {
                 blob.key.insert(0, '~');
                 lab.google.gcs.put(BUCKET, &blob.key, Blob::uploaded());
+                blobs.push(blob);
+            }
+        }
+        if let Foreign(custom, _) | ForeignWithLongKeys(custom) = content {
+            for mut blob in lab.new_blobs(size - count, custom) {
+                if let ForeignWithLongKeys(_) = content {
+                    blob.key = format!("{:0>1024}", blob.key);
+                }
+                let uploaded = blob.make_foreign();
+                lab.google.gcs.put(BUCKET, &blob.key, uploaded);
                 blobs.push(blob);
             }
         }

@@ -1,7 +1,8 @@
 //! The container's end of the tunnel that `scripts/local_stack/tunnel.py` describes.
 //!
-//! It takes the place of a function's `bootstrap`. For each socket `PORT.sock` beside it, it forwards
-//! that port of the container's loopback, and then it runs the real bootstrap, renamed `function`.
+//! It takes the place of a function's `bootstrap`. For each socket `PORT.sock` beside it, it
+//! forwards that port of the container's loopback, and then it runs the real bootstrap, renamed
+//! `function`.
 
 use std::io::{BufRead, BufReader};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};

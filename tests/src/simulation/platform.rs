@@ -131,7 +131,7 @@ impl Sim {
         };
         let metrics = Metrics::default();
         self.invoke(30, |deadline| {
-            worker.process(queue, batch, deadline, &metrics)
+            worker.process(queue, batch.to_vec(), deadline, &metrics)
         })
         .await
     }

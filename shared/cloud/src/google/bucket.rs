@@ -9,7 +9,6 @@ use blobsync_core::model::blob::ObjectKey;
 use blobsync_core::model::object::{ObjectVersion, Patch, StoredObject};
 use blobsync_core::model::storage_error::StorageError;
 use blobsync_core::traits::storage::Storage;
-use reqwest::Client;
 
 const VERSION_FIELDS: &str = "generation,metageneration";
 
@@ -52,7 +51,7 @@ impl Bucket {
 impl Storage for Bucket {
     async fn read_metadata_for(&self, key: &ObjectKey) -> Result<StoredObject, StorageError> {
         let url = format!("{}&fields={FIELDS}", self.object_url(key));
-        let get = |client: &Client| client.get(&url);
+        let get = || self.client.reader.get(&url);
         let resource: Resource = self.client.call(&self.name, Limits::SMALL, get).await?;
         Ok(resource.into_parts().1)
     }
@@ -69,7 +68,7 @@ impl Storage for Bucket {
             version.generation,
             version.metageneration,
         );
-        let write = |client: &Client| client.patch(&url).json(patch);
+        let write = || self.client.http.patch(&url).json(patch);
         // The reply is parsed although it is not used: a 200 without an object may be a proxy's.
         self.client
             .call::<Resource>(&self.name, Limits::SMALL, write)

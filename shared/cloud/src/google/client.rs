@@ -15,19 +15,23 @@ use std::sync::Arc;
 /// A client for Cloud Storage. Its clones share their connections and their access token.
 #[derive(Clone)]
 pub struct GcsClient {
-    client: Client,
+    /// Makes every call but the reads of single objects.
+    pub(super) http: Client,
+    /// Makes those reads.
+    pub(super) reader: Client,
     base_url: String,
     emulated: bool,
     tokens: Option<Arc<TokenCache>>,
 }
 
 impl GcsClient {
-    /// Makes a client with no credentials. `client` must not follow redirects, which could take a
+    /// Makes a client with no credentials. `http` must not follow redirects, which could take a
     /// token to another host. The one from [`crate::https::client`] does not.
-    pub fn new(settings: &Settings, client: Client) -> Result<Self, SettingError> {
+    pub fn new(settings: &Settings, http: Client) -> Result<Self, SettingError> {
         let emulator = endpoints::emulator(settings)?;
         Ok(Self {
-            client,
+            reader: http.clone(),
+            http,
             emulated: emulator.is_some(),
             base_url: emulator.map_or_else(|| endpoints::base_url("storage", settings), Ok)?,
             tokens: None,
@@ -54,6 +58,12 @@ impl GcsClient {
         self.with_token_source(Box::new(ScopedProvider { provider, scope }))
     }
 
+    /// Reads objects through a connection pool of their own. A connection keeps the buffer of its
+    /// largest reply, so in one pool every connection would grow to the size of an object.
+    pub(super) fn with_reader(self, reader: Client) -> Self {
+        Self { reader, ..self }
+    }
+
     /// Authenticates with cached tokens from `source`, unless it calls an emulator.
     pub(super) fn with_token_source(self, source: Box<dyn TokenSource>) -> Self {
         let tokens = Arc::new(TokenCache::new(source, Arc::new(SystemHost)));
@@ -74,14 +84,14 @@ impl GcsClient {
         &self,
         bucket: &str,
         limits: Limits,
-        request: impl Fn(&Client) -> RequestBuilder,
+        request: impl Fn() -> RequestBuilder,
     ) -> Result<T, StorageError> {
         let mut token = self.token(None).await?;
-        let mut reply = send(request(&self.client), token.as_deref(), limits).await?;
+        let mut reply = send(request(), token.as_deref(), limits).await?;
         // A 401 means that GCS did nothing, so the same request is safe to send again.
         if reply.status == StatusCode::UNAUTHORIZED && token.is_some() {
             token = self.token(token.as_ref()).await?;
-            reply = send(request(&self.client), token.as_deref(), limits).await?;
+            reply = send(request(), token.as_deref(), limits).await?;
         }
         if reply.status != StatusCode::OK {
             return Err(error::classify(
@@ -95,10 +105,14 @@ impl GcsClient {
         })
     }
 
-    /// Fetches a token and opens a connection, concurrently. The request touches no bucket.
+    /// Fetches a token and opens a connection in each pool, concurrently. The requests touch no bucket.
     pub(super) async fn warm_up(&self) {
-        let connection = GoogleReply::fetch(self.client.get(&self.base_url), Limits::SMALL);
-        drop(tokio::join!(self.token(None), connection));
+        let connect = |pool: &Client| GoogleReply::fetch(pool.get(&self.base_url), Limits::SMALL);
+        drop(tokio::join!(
+            self.token(None),
+            connect(&self.reader),
+            connect(&self.http)
+        ));
     }
 
     async fn token(

@@ -9,7 +9,6 @@ use crate::https::encode;
 use async_trait::async_trait;
 use blobsync_core::model::storage_error::StorageError;
 use blobsync_core::traits::lister::{ListedObject, Lister, NameRange, ObjectPage};
-use reqwest::Client;
 use reqwest::header::USER_AGENT;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -76,7 +75,12 @@ impl Lister for Bucket {
         let given = parameters.iter().filter(|(_, value)| !value.is_empty());
         parts.extend(given.map(|(name, value)| format!("{name}={}", encode(value))));
         let url = parts.join("&");
-        let get = |client: &Client| client.get(&url).header(USER_AGENT, GZIP_USER_AGENT);
+        let get = || {
+            self.client
+                .http
+                .get(&url)
+                .header(USER_AGENT, GZIP_USER_AGENT)
+        };
         match self.client.call(&self.name, Limits::PAGE, get).await {
             // A listing names no object, so only its bucket can be missing.
             Err(StorageError::ObjectMissing) => Err(missing_bucket(&self.name)),

@@ -49,7 +49,7 @@ pub fn connect(
     aws: &SdkConfig,
     services: &Services,
 ) -> Result<Storages, SettingError> {
-    let gcs = sign_in(settings, client, aws)?;
+    let gcs = sign_in(settings, client, aws)?.with_reader(crate::https::client(settings)?);
     let buckets = services.all().iter().map(|service| {
         let bucket: Arc<dyn Storage> = Arc::new(gcs.bucket(&service.bucket));
         (service.name.clone(), bucket)

@@ -11,6 +11,7 @@ use crate::model::storage_error::StorageError;
 use crate::protocol::metrics::{Outcome, SyncOutcome, Timer};
 use crate::protocol::watch;
 use crate::traits::table::{StoredRecord, TableError};
+use tokio::sync::SemaphorePermit;
 
 /// How an attempt ended.
 pub(super) enum AttemptOutcome {
@@ -46,6 +47,7 @@ impl SyncJob<'_> {
     pub async fn attempt(
         self,
         known: &mut Option<StoredRecord>,
+        object_permit: SemaphorePermit<'_>,
         may_restart: bool,
     ) -> Result<AttemptOutcome, TableError> {
         let Some(StoredRecord { record: read, .. }) = known.as_ref() else {
@@ -101,6 +103,7 @@ impl SyncJob<'_> {
         let Some(decided) = decide.await? else {
             return Ok(AttemptOutcome::RecordChanged);
         };
+        drop((object.metadata, object_permit));
         let (decision, attempt) = (&decided.decision, decided.decision.attempt);
         if decision.has_fallen_back {
             let (service, key) = (self.blob().service_name.as_str(), self.blob().key.as_str());
@@ -121,7 +124,6 @@ impl SyncJob<'_> {
         }
 
         // Steps 5 and 6: write, and mark what came of it.
-        drop(object.metadata);
         match self.write(&decision.patch, object.version).await {
             WriteOutcome::Complete => {
                 let mark = self.update(known, |record, now| {

@@ -74,14 +74,22 @@ impl SyncJob<'_> {
         let (mut races, mut poll_interval) = (0, FIRST_LEASE_POLL);
         for _ in 0..MAX_ROUNDS {
             let pause = match self.next_step(known.as_ref()) {
-                NextStep::Try => match self.attempt(&mut known, races < MAX_RACES).await? {
-                    AttemptOutcome::Finished => return Ok(self.action(known.as_ref())),
-                    AttemptOutcome::RecordChanged => continue,
-                    AttemptOutcome::ObjectChanged => {
-                        races += 1;
-                        continue;
+                NextStep::Try => {
+                    let Some(object_permit) = self.window.admit_object().await else {
+                        return Ok(self.defer());
+                    };
+                    match self
+                        .attempt(&mut known, object_permit, races < MAX_RACES)
+                        .await?
+                    {
+                        AttemptOutcome::Finished => return Ok(self.action(known.as_ref())),
+                        AttemptOutcome::RecordChanged => continue,
+                        AttemptOutcome::ObjectChanged => {
+                            races += 1;
+                            continue;
+                        }
                     }
-                },
+                }
                 _ if self.is_superseded(known.as_ref()) => break,
                 NextStep::Discard | NextStep::DeadLetter => break,
                 NextStep::NotBefore(time) => self.time_until(time),

@@ -52,6 +52,7 @@ struct SyncJob<'a> {
     worker: &'a Worker,
     delivery: &'a Delivery,
     pace: &'a Pace,
+    window: &'a Window,
     metrics: &'a Metrics,
     deadline: Instant,
 }
@@ -77,25 +78,27 @@ impl Worker {
     pub async fn process(
         &self,
         queue: Priority,
-        batch: &[ReceivedMessage],
+        mut batch: Vec<ReceivedMessage>,
         deadline: Instant,
         metrics: &Metrics,
     ) -> Vec<String> {
         let pace = Pace::new(queue, self.bulk_rate);
         let mut failed = Vec::new();
-        let mut newest = newest_for_each_blob(batch, &mut failed, metrics);
+        let mut newest = newest_for_each_blob(&mut batch, &mut failed, metrics);
         // The messages that are nearest to the dead-letter queue go first.
         newest.sort_by_key(|(_, delivery)| Reverse(delivery.receive_count));
         let jobs_end = deadline - REPORT_TIME;
+        let window = Window::new(jobs_end);
         let jobs = newest.iter().map(|(_, delivery)| SyncJob {
             worker: self,
             delivery,
             pace: &pace,
+            window: &window,
             metrics,
             deadline: jobs_end,
         });
         let jobs: Vec<SyncJob> = jobs.collect();
-        for (index, action) in self.run(&jobs, jobs_end).await {
+        for (index, action) in self.run(&jobs, &window).await {
             if let MessageAction::RedeliverIn(delay) = action {
                 failed.push((newest[index].0, Some(delay)));
             }
@@ -111,9 +114,8 @@ impl Worker {
     }
 
     /// Runs the jobs through the window. Returns each one's index and action, as they end.
-    async fn run(&self, jobs: &[SyncJob<'_>], deadline: Instant) -> Vec<(usize, MessageAction)> {
-        let window = Window::new(deadline);
-        let blobs: Vec<BlobId> = jobs.iter().map(|job| job.blob().clone()).collect();
+    async fn run(&self, jobs: &[SyncJob<'_>], window: &Window) -> Vec<(usize, MessageAction)> {
+        let blobs: Vec<&BlobId> = jobs.iter().map(SyncJob::blob).collect();
         let admitted = window.admit(&self.backend, &blobs).enumerate();
         let ended = admitted.map(|(index, (read, permit))| async move {
             match permit {
@@ -152,13 +154,16 @@ impl Worker {
 /// Decodes a batch and keeps each blob's newest message, since one sync serves them all. Unreadable
 /// messages are added to `failed`.
 fn newest_for_each_blob<'a>(
-    batch: &'a [ReceivedMessage],
+    batch: &'a mut [ReceivedMessage],
     failed: &mut Vec<(&'a ReceivedMessage, Option<Duration>)>,
     metrics: &Metrics,
 ) -> Vec<(&'a ReceivedMessage, Delivery)> {
     let mut newest = BTreeMap::new();
     for received in batch {
-        let message = match SyncMetadata::decode(&received.body) {
+        // The body is freed here, since a batch of long keys has megabytes of them.
+        let decoded = SyncMetadata::decode(&std::mem::take(&mut received.body));
+        let received = &*received;
+        let message = match decoded {
             Ok(message) => message,
             Err(error) => {
                 let (message_id, problem) = (received.id.as_str(), error.to_string());

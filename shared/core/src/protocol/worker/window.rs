@@ -8,11 +8,14 @@ use crate::traits::table::ReadResult;
 use futures_util::{Stream, StreamExt, stream};
 use std::ops::RangeInclusive;
 use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 /// The most blobs in progress. Each has a connection to storage, and Lambda allows 1,024 open
 /// files.
 const SLOTS: usize = 400;
+/// The most blobs that are between reading their object and claiming their record. An uploader can
+/// fill an object with custom metadata, which no record tells of in advance.
+const OBJECTS_AT_ONCE: usize = 160;
 /// A record takes one more slot for each this many bytes of custom metadata, of which a sync holds
 /// several copies.
 const BYTES_PER_SLOT: usize = 2048;
@@ -23,6 +26,7 @@ const RECORDS_PER_READ: RangeInclusive<usize> = 10..=50;
 /// The slots of one batch.
 pub(super) struct Window {
     slots: Semaphore,
+    objects: Semaphore,
     closes_at: Instant,
 }
 
@@ -32,8 +36,17 @@ impl Window {
         let time_left = deadline.saturating_duration_since(Instant::now());
         Self {
             slots: Semaphore::new(SLOTS),
+            objects: Semaphore::new(OBJECTS_AT_ONCE),
             closes_at: deadline - TIME_TO_ATTEMPT.min(time_left / 2),
         }
+    }
+
+    /// Waits for room to hold an object. `None` if the window closes during the wait.
+    pub async fn admit_object(&self) -> Option<SemaphorePermit<'_>> {
+        timeout_at(self.closes_at, self.objects.acquire())
+            .await
+            .ok()?
+            .ok()
     }
 
     /// Gives each blob's record in order, once there is room for it. The room lasts until the
@@ -41,13 +54,14 @@ impl Window {
     pub fn admit<'a>(
         &'a self,
         backend: &'a Backend,
-        blobs: &'a [BlobId],
+        blobs: &'a [&'a BlobId],
     ) -> impl Stream<Item = (ReadResult, Option<SemaphorePermit<'a>>)> {
         let (fewest, most) = RECORDS_PER_READ.into_inner();
         let reads = stream::unfold((blobs, fewest), move |(unread, count)| async move {
             unread.first()?;
             let (chunk, rest) = unread.split_at(count.min(unread.len()));
-            let records = backend.read_before(self.closes_at, chunk).await;
+            let chunk: Vec<BlobId> = chunk.iter().copied().cloned().collect();
+            let records = backend.read_before(self.closes_at, &chunk).await;
             let largest = records.iter().map(slots_of).max()?;
             Some((records, (rest, (SLOTS / largest).clamp(fewest, most))))
         });
