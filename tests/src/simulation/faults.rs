@@ -51,7 +51,7 @@ pub struct Faults {
 }
 
 /// What happens to one call. Each variant but `Normal` is the [`Faults`] field of that name.
-pub(super) enum CallOutcome {
+pub(super) enum SimulatedOutcome {
     Normal,
     Refused,
     Unacknowledged,
@@ -110,19 +110,19 @@ impl Faults {
         service: Dependency,
         elapsed: Duration,
         rng: &mut Rng,
-    ) -> CallOutcome {
+    ) -> SimulatedOutcome {
         if self.is_down(service, elapsed) {
-            return CallOutcome::Refused;
+            return SimulatedOutcome::Refused;
         }
         let odds = [
-            (self.refused, CallOutcome::Refused),
-            (self.unacknowledged, CallOutcome::Unacknowledged),
-            (self.repeated, CallOutcome::Repeated),
-            (self.late, CallOutcome::Late),
-            (self.stalled, CallOutcome::Stalled),
+            (self.refused, SimulatedOutcome::Refused),
+            (self.unacknowledged, SimulatedOutcome::Unacknowledged),
+            (self.repeated, SimulatedOutcome::Repeated),
+            (self.late, SimulatedOutcome::Late),
+            (self.stalled, SimulatedOutcome::Stalled),
         ];
         let chosen = odds.into_iter().find(|(odds, _)| rng.f64() < *odds);
-        chosen.map_or(CallOutcome::Normal, |(_, outcome)| outcome)
+        chosen.map_or(SimulatedOutcome::Normal, |(_, outcome)| outcome)
     }
 
     /// Whether the service is in an outage, `elapsed` after the start of the run.

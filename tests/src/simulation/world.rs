@@ -1,7 +1,7 @@
 //! The state of every simulated service, and the unreliable network in front of them.
 
 use super::Without;
-use super::faults::{CallOutcome, Dependency, Faults};
+use super::faults::{Dependency, Faults, SimulatedOutcome};
 use super::oracle::Oracle;
 use super::queue::SimQueues;
 use super::table::Records;
@@ -153,11 +153,11 @@ impl Sim {
         effect: impl Fn(&mut World) -> T + Send + 'static,
     ) -> Option<T> {
         let (outcome, request_time, reply_time) = self.plan_call(service, odds);
-        if matches!(outcome, CallOutcome::Refused) {
+        if matches!(outcome, SimulatedOutcome::Refused) {
             sleep(request_time).await;
             return None;
         }
-        let (sim, repeat) = (self.clone(), matches!(outcome, CallOutcome::Repeated));
+        let (sim, repeat) = (self.clone(), matches!(outcome, SimulatedOutcome::Repeated));
         self.world().in_flight += 1;
         let served = tokio::spawn(async move {
             sleep(request_time).await;
@@ -169,23 +169,27 @@ impl Sim {
             world.in_flight -= 1;
             effect(&mut world)
         });
-        if matches!(outcome, CallOutcome::Late) {
+        if matches!(outcome, SimulatedOutcome::Late) {
             sleep(CLIENT_TIMEOUT).await;
             return None;
         }
         let reply = served.await.expect("a double does not panic");
         sleep(reply_time).await;
-        (!matches!(outcome, CallOutcome::Unacknowledged)).then_some(reply)
+        (!matches!(outcome, SimulatedOutcome::Unacknowledged)).then_some(reply)
     }
 
     /// Chooses a call's outcome, and how long its request and its reply take to arrive.
-    fn plan_call(&self, service: Dependency, late_odds: f64) -> (CallOutcome, Duration, Duration) {
+    fn plan_call(
+        &self,
+        service: Dependency,
+        late_odds: f64,
+    ) -> (SimulatedOutcome, Duration, Duration) {
         let world = &mut *self.world();
         let outcome = match world
             .faults
             .outcome(service, world.elapsed(), &mut world.rng)
         {
-            CallOutcome::Normal if world.happens(|_| late_odds) => CallOutcome::Late,
+            SimulatedOutcome::Normal if world.happens(|_| late_odds) => SimulatedOutcome::Late,
             outcome => outcome,
         };
         let leg = Duration::from_millis(if service == Dependency::Storage {
@@ -195,11 +199,11 @@ impl Sim {
         });
         let (mut request_time, mut reply_time) = (world.up_to(leg), world.up_to(leg));
         match outcome {
-            CallOutcome::Late => {
+            SimulatedOutcome::Late => {
                 let longest = world.rng.choice([30, 120, 600]).unwrap_or_default();
                 request_time += world.up_to(Duration::from_secs(longest));
             }
-            CallOutcome::Stalled => {
+            SimulatedOutcome::Stalled => {
                 let longest = world.rng.choice([4, 4, 26]).unwrap_or(2);
                 reply_time += Duration::from_secs(world.rng.u64(1..longest));
             }

@@ -115,6 +115,7 @@ async fn brief_freezes_add_up() {
     handler.invoke(&changes(100..101)).await.unwrap();
     rig.freeze(&handler, LONG / 2, Some(Loss::Silence)).await;
     handler.invoke(&changes(101..102)).await.unwrap();
+    assert_eq!(rig.to_aws.swallowed(), 0);
 }
 
 #[tokio::test]

@@ -51,6 +51,7 @@ async fn a_key_that_is_left_unprocessed_for_a_second_is_still_read() {
     // Over a second, since each of the calls takes time too.
     rig.answer_for(SECOND * 3 / 2, "BatchGetItem", (StatusCode::OK, partial));
     handler.invoke(&changes(1..3)).await.unwrap();
+    assert_eq!(rig.aws.lock().queues.count(), 3);
 }
 
 #[tokio::test]

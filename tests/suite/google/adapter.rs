@@ -142,7 +142,12 @@ async fn a_log_gets_the_status_and_the_reason_and_none_of_googles_text() {
                 line.starts_with(&format!("GCS answered {status}")),
                 "{line}"
             );
-            assert!(status == 200 || line.ends_with(logged), "{line}");
+            let ending = if status == 200 {
+                "that Google sends"
+            } else {
+                logged
+            };
+            assert!(line.ends_with(ending), "{line}");
         }
     }
 }

@@ -122,9 +122,8 @@ async fn a_key_file_works_as_editors_and_tools_save_it() {
         binary(&file),
         binary(&from_windows),
     ] {
-        read(&KeyClient::with_secret(&google, secret).storages)
-            .await
-            .unwrap();
+        let client = KeyClient::with_secret(&google, secret);
+        assert_eq!(read(&client.storages).await.err(), None);
     }
 }
 

@@ -1,13 +1,24 @@
 //! Large batches: their pace, and the window that bounds their memory.
 
 use super::{pass, record, upload, with_outage};
+use async_trait::async_trait;
+use blobsync_core::model::blob::ObjectKey;
 use blobsync_core::model::change::Priority;
+use blobsync_core::model::object::{ObjectVersion, Patch, StoredObject};
+use blobsync_core::model::policy::Policy;
 use blobsync_core::model::record::State;
+use blobsync_core::model::settings::Settings;
+use blobsync_core::model::storage_error::StorageError;
+use blobsync_core::protocol::metrics::Metrics;
+use blobsync_core::protocol::worker::{BulkRate, Worker};
 use blobsync_core::traits::queue::ReceivedMessage;
+use blobsync_core::traits::storage::Storage;
 use blobsync_tests::simulation::{Dependency, Faults, Sim, in_virtual_time};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use tokio::time::Instant;
 
 /// Uploads and records the blobs `k0`, `k1` and so on, and receives their messages.
 async fn batch_of(sim: &Sim, count: usize, custom: &Value) -> Vec<ReceivedMessage> {
@@ -101,5 +112,59 @@ fn a_table_that_is_down_fails_each_message_of_a_large_batch_in_time() {
         let sim = with_outage(Dependency::Table, Duration::from_hours(1));
         let failed = sim.work(Priority::Bulk, &batch).await;
         assert_eq!(failed.map(|ids| ids.len()), Some(1200));
+    });
+}
+
+/// Storage that never answers a read, and notes when each began.
+#[derive(Default)]
+struct HungStorage(Mutex<Vec<Instant>>);
+
+#[async_trait]
+impl Storage for HungStorage {
+    async fn read_metadata_for(&self, _: &ObjectKey) -> Result<StoredObject, StorageError> {
+        self.0.lock().unwrap().push(Instant::now());
+        std::future::pending().await
+    }
+
+    async fn update_metadata_for(
+        &self,
+        _: &ObjectKey,
+        _: &Patch,
+        _: ObjectVersion,
+    ) -> Result<(), StorageError> {
+        unreachable!("no read has succeeded")
+    }
+}
+
+#[test]
+fn a_batch_reads_160_objects_at_once_and_begins_no_read_too_late() {
+    in_virtual_time(async {
+        let sim = Sim::new(1, Faults::default());
+        let batch = batch_of(&sim, 600, &Value::Null).await;
+        let (storage, metrics) = (Arc::new(HungStorage::default()), Metrics::default());
+        let service = record(&sim, "k0").blob.service_name;
+        let worker = Worker {
+            backend: sim.backend(),
+            storages: [(service, storage.clone() as _)].into_iter().collect(),
+            policy: Policy::default(),
+            bulk_rate: BulkRate::from_settings(&Settings::default()).unwrap(),
+        };
+        let started = Instant::now();
+        let deadline = started + Duration::from_secs(30);
+        let failed = worker.process(Priority::Live, batch, deadline, &metrics);
+        assert_eq!(failed.await.len(), 600);
+
+        // Each read times out after 8 seconds.
+        let reads = storage.0.lock().unwrap();
+        let waves =
+            reads.chunk_by(|a, b| (*a - started).as_secs() / 8 == (*b - started).as_secs() / 8);
+        assert_eq!(waves.map(<[_]>::len).collect::<Vec<_>>(), [160; 3]);
+        let attempts = keys(600).map(|key| record(&sim, &key).progress.attempts);
+        assert_eq!(attempts.sum::<u32>(), 480);
+        assert!(
+            metrics
+                .lines("s")
+                .contains(r#""Outcome":"waiting","Syncs":120"#)
+        );
     });
 }
