@@ -86,7 +86,7 @@ def measure_notifications(meter: Meter) -> dict[str, Column]:
     def upload_and_attach() -> None:
         for key in keys("watched"):
             meter.upload(key, {"Content-Disposition": DISPOSITION})
-            meter.work(batch_size=1, put_off=1)
+            meter.work(batch_size=1, deferred=1)
             meter.send({"key": key, **BLOB})
             meter.work(batch_size=1)
 

@@ -59,8 +59,8 @@ class Meter:
         self.uses.update(["Pub/Sub pushes", "API requests"])
         self.invoked("update-handler")
 
-    def work(self, batch_size: int = 10, put_off: int = 0) -> None:
-        """Delivers the visible messages. The worker must put off just so many."""
+    def work(self, batch_size: int = 10, deferred: int = 0) -> None:
+        """Delivers the visible messages. The worker must defer exactly `deferred` of them."""
 
         def invoke(event: Any) -> Any:
             self.invoked("sync-worker")
@@ -71,7 +71,7 @@ class Meter:
             return answer
 
         _, failed = deliver(self.stack.exports["BLOBSYNC_LIVE_QUEUE_URL"], invoke, batch_size)
-        require(failed == put_off, f"the worker puts off {put_off} messages, not {failed}")
+        require(failed == deferred, f"the worker defers {deferred} messages, not {failed}")
 
     def send_each(self, bodies: list[Any]) -> None:
         for body in bodies:

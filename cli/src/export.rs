@@ -2,7 +2,7 @@
 
 use crate::exit::Exit;
 use crate::terminal::{Bar, count, grouped, note};
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow, ensure};
 use blobsync_audit::export::{Export, ExportOptions, Format, RowCounts, parse_time};
 use blobsync_audit::scope::Scope;
 use blobsync_core::model::policy::CacheControl;
@@ -66,8 +66,13 @@ impl ExportArgs {
             return Export::new("standard input".into(), input, &options, scope, bar);
         }
         let name = path.display().to_string();
-        let file = File::open(path)
-            .with_context(|| format!("the export {name} cannot be opened. Check its path"))?;
+        ensure!(
+            !path.is_dir(),
+            "{name} is a directory. Give the export's file"
+        );
+        let unreadable =
+            |error| anyhow!("the export {name} cannot be opened: {error}. Check its path");
+        let file = File::open(path).map_err(unreadable)?;
         let size = file.metadata()?.len();
         let mut export = Export::new(name, Box::new(file), &options, scope, bar)?;
         export.set_size(size);

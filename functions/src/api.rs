@@ -28,11 +28,15 @@ pub struct ChangeApi {
 impl ChangeApi {
     /// Accepts a body with one change or an array of them. An array gets a result for each change,
     /// under status 202 if all were accepted and 207 otherwise.
-    pub(crate) async fn post_changes(&self, body: &[u8], invocation: &Invocation) -> ApiReply {
+    pub(crate) async fn post_changes(
+        &self,
+        body: &[u8],
+        invocation: &Invocation,
+    ) -> Result<ApiReply, ApiError> {
         let entries = match Request::parse(body) {
             Ok(Request::One(json)) => return self.post_one(self.parse(json), invocation).await,
             Ok(Request::Many(entries)) => entries,
-            Err(error) => return refuse(error.into(), invocation).into(),
+            Err(error) => return Err(refuse(error.into(), invocation)),
         };
         let changes: Vec<_> = entries.into_iter().map(|json| self.parse(json)).collect();
         let results = self.submit(&changes, invocation).await;
@@ -46,7 +50,7 @@ impl ChangeApi {
         if let Some(Err(error)) = results.first()
             && results.iter().all(is_unrecorded)
         {
-            return error.clone().into();
+            return Err(error.clone());
         }
         let status = if results.iter().all(Result::is_ok) {
             StatusCode::ACCEPTED
@@ -57,10 +61,8 @@ impl ChangeApi {
             Ok(accepted) => json!(accepted),
             Err(error) => ApiReply::from(error).body,
         };
-        ApiReply {
-            status,
-            body: results.into_iter().map(entry).collect(),
-        }
+        let body = results.into_iter().map(entry).collect();
+        Ok(ApiReply { status, body })
     }
 
     /// Accepts one parsed change, or reports why it was refused.
@@ -68,11 +70,9 @@ impl ChangeApi {
         &self,
         change: Result<Change, Refusal>,
         invocation: &Invocation,
-    ) -> ApiReply {
-        match self.submit(&[change], invocation).await.remove(0) {
-            Ok(accepted) => ApiReply::new(StatusCode::ACCEPTED, &accepted),
-            Err(error) => error.into(),
-        }
+    ) -> Result<ApiReply, ApiError> {
+        let accepted = self.submit(&[change], invocation).await.remove(0)?;
+        Ok(ApiReply::new(StatusCode::ACCEPTED, &accepted))
     }
 
     /// Returns a blob's sync status.

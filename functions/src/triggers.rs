@@ -47,15 +47,14 @@ pub async fn handle(
         }
         _ => api.post_changes(event.get().as_bytes(), invocation).await,
     };
-    if reply.status == StatusCode::ACCEPTED {
-        return Ok(reply.body);
-    }
+    let (code, reply) = match reply {
+        Ok(reply) if reply.status == StatusCode::ACCEPTED => return Ok(reply.body),
+        Ok(reply) => ("partly_failed", reply),
+        Err(error) => (error.code.into(), error.into()),
+    };
     // Lambda sends an asynchronous invocation to its on-failure destination only if it fails.
     Err(Diagnostic {
-        error_type: reply.body["error"]["code"]
-            .as_str()
-            .unwrap_or("partly_failed")
-            .into(),
+        error_type: code.into(),
         error_message: reply.body.to_string(),
     })
 }
@@ -72,7 +71,7 @@ async fn route(
         .and_then(|path| path.rsplit('/').next());
     match (&request.request_context.http.method, last_segment) {
         (&Method::POST, Some("changes")) => {
-            Ok(api.post_changes(&http::body(request)?, invocation).await)
+            api.post_changes(&http::body(request)?, invocation).await
         }
         (&Method::POST, Some("notifications")) => {
             Ok(api.notifications.post(request, invocation).await)

@@ -24,6 +24,8 @@ pub struct ErrorDetail {
     pub code: ErrorCode,
     /// What went wrong.
     pub message: String,
+    /// The field or parameter at fault, if there is one.
+    pub field: Option<String>,
 }
 
 /// Why a call to the API failed. It is shown as its problem and then its fix.
@@ -120,7 +122,7 @@ impl CallError {
             ),
             Self::Unavailable { .. } => Some(READ_THE_LOG),
             Self::Credentials(_) => Some("Sign in to AWS again, or check AWS_PROFILE"),
-            Self::Refused { .. } => None,
+            Self::Refused { error } => fix_for_field(error.field.as_deref()),
         }
     }
 
@@ -135,5 +137,14 @@ impl CallError {
             Self::Unavailable { retry_after, .. } => *retry_after,
             _ => None,
         }
+    }
+}
+
+/// Names the option that corrects a refused field of the API.
+pub fn fix_for_field(field: Option<&str>) -> Option<&'static str> {
+    match field? {
+        "service_name" => Some("Give one of those as --service"),
+        "changed_at" => Some("Correct --changed-at"),
+        _ => None,
     }
 }

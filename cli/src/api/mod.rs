@@ -198,3 +198,13 @@ pub fn services(config: &Config) -> Result<Services> {
         )
     })
 }
+
+/// The blob that a command's key and `--service` name.
+pub fn blob_id(services: &Services, service: Option<&str>, key: Option<String>) -> Result<BlobId> {
+    BlobId::resolve(service, key, services).map_err(|refusal| {
+        match error::fix_for_field(refusal.field.as_deref()) {
+            Some(fix) => anyhow!("{refusal}. {fix}"),
+            None => refusal.into(),
+        }
+    })
+}

@@ -76,12 +76,13 @@ impl Transport {
             !url.authority().contains('@') && url.query().or(url.fragment()).is_none()
         });
         let url = url.context(
-            "BLOBSYNC_URL must be a URL that begins with https://, with no user, query or fragment",
+            "--url or BLOBSYNC_URL must be a URL that begins with https://, with no user, query \
+             or fragment",
         )?;
         ensure!(
             is_confidential(url.as_str()),
-            "BLOBSYNC_URL must be an https URL. Plain http is allowed only on loopback, as in \
-             http://127.0.0.1"
+            "--url or BLOBSYNC_URL must be an https URL. Plain http is allowed only on loopback, \
+             as in http://127.0.0.1"
         );
         let client = https::client(settings)?;
         Ok(Self {

@@ -58,7 +58,8 @@ pub async fn doctor(api: Result<ApiClient>, output: &mut Output) -> Result<Exit>
     match api {
         Ok(api) => examine(&api, &mut checks).await,
         Err(error) => {
-            let fix = "Correct the setting above, and run `blobsync doctor` again".to_owned();
+            let fix = "Once that is corrected, run `blobsync doctor` again for the other checks"
+                .to_owned();
             checks.add("settings", format!("{error:#}"), Some(fix));
         }
     }

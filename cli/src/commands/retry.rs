@@ -85,7 +85,7 @@ pub async fn retry(api: &ApiClient, args: &RetryArgs, output: &mut Output) -> Re
 
 async fn retry_one(api: &ApiClient, args: &RetryArgs) -> Result<u64> {
     let services = api::services(&api.config().await?)?;
-    let blob = BlobId::resolve(args.service.as_deref(), args.key.clone(), &services)?;
+    let blob = api::blob_id(&services, args.service.as_deref(), args.key.clone())?;
     let requeued = requeue(api, [blob.clone()].into(), Priority::Live).await?;
     if requeued == 0 {
         let status = api.blob(&blob).await?;

@@ -2,7 +2,7 @@
 
 use crate::exit::Exit;
 use crate::terminal::note;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use blobsync_core::model::policy::Rules;
 use std::path::Path;
 
@@ -15,12 +15,8 @@ pub fn check_rules(path: &Path) -> Result<Exit> {
 
 /// Reads and checks a file of rules.
 pub fn read_rules(path: &Path) -> Result<Rules> {
-    let text = std::fs::read_to_string(path).with_context(|| {
-        format!(
-            "the rules in {} cannot be read. Check the path",
-            path.display()
-        )
-    })?;
-    text.parse()
-        .map_err(|error| anyhow!("{}, {error}", path.display()))
+    let name = path.display();
+    let unreadable = |error| anyhow!("the rules in {name} cannot be read: {error}. Check the path");
+    let text = std::fs::read_to_string(path).map_err(unreadable)?;
+    text.parse().map_err(|error| anyhow!("{name}, {error}"))
 }

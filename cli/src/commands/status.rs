@@ -7,7 +7,6 @@ use crate::api::{self, ApiClient, CallError};
 use crate::exit::Exit;
 use crate::terminal::{Output, TextTable, grouped, name, note};
 use anyhow::Result;
-use blobsync_core::model::blob::BlobId;
 use blobsync_core::model::change::Priority;
 use blobsync_core::model::record::Status;
 use blobsync_core::protocol::admin::{Count, Counts, Depths};
@@ -34,7 +33,7 @@ pub async fn status(api: &ApiClient, args: &StatusArgs, output: &mut Output) -> 
     if args.key.is_some() {
         let config = api.config().await?;
         let services = api::services(&config)?;
-        let blob = BlobId::resolve(args.service.as_deref(), args.key.clone(), &services)?;
+        let blob = api::blob_id(&services, args.service.as_deref(), args.key.clone())?;
         return super::blob::show(api, &config.policy(&services), &blob, output).await;
     }
     let limit = usize::from(args.limit);

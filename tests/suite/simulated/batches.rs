@@ -73,7 +73,7 @@ fn slow_storage_costs_no_large_blob_its_attempt() {
         sim.world().faults.late_write = 1.0;
         let failed = sim.work(Priority::Live, &batch).await;
         assert_eq!(failed.map(|ids| ids.len()), Some(100));
-        // Each blob has made one whole attempt, or was put off without beginning one.
+        // Each blob has made one whole attempt, or was deferred without beginning one.
         let attempts = keys(100).map(|key| record(&sim, &key).progress.attempts);
         assert_eq!(attempts.collect::<BTreeSet<_>>(), [0, 1].into());
         assert!(keys(100).all(|key| record(&sim, &key).lease.is_none()));
@@ -81,7 +81,7 @@ fn slow_storage_costs_no_large_blob_its_attempt() {
 }
 
 #[test]
-fn an_hour_of_slow_storage_dead_letters_no_message_that_is_put_off() {
+fn an_hour_of_slow_storage_dead_letters_no_deferred_message() {
     in_virtual_time(async {
         let sim = Sim::new(1, Faults::default());
         batch_of(&sim, 100, &json!({"note": "\u{1}".repeat(8000)})).await;

@@ -37,11 +37,16 @@ pub struct PlanArgs {
     yes: bool,
     /// A fixed limit on each bucket's writes a second. Without it, they start at 500 and double
     /// every 20 minutes
-    #[arg(long, value_name = "WRITES")]
+    #[arg(long, value_name = "WRITES", value_parser = rate)]
     rate: Option<NonZeroU32>,
     /// Visit every object, instead of resuming an interrupted run
     #[arg(long)]
     restart: bool,
+}
+
+fn rate(text: &str) -> Result<NonZeroU32, &'static str> {
+    text.parse()
+        .map_err(|_| "give a whole number of writes a second, at least 1")
 }
 
 /// The arguments of `apply`.

@@ -75,8 +75,13 @@ impl<'a> Reporter<'a> {
         let result = result.and(self.printed).and(self.output.flush());
         self.totals.print(self.direction);
         if interrupted || result.is_err() {
+            let first = if result.is_err() {
+                "Fix the error below, and then run"
+            } else {
+                "Run"
+            };
             note(format!(
-                "Stopped with {} left. Run the same command again to finish.",
+                "Stopped with {} left. {first} the same command again to finish.",
                 count(self.totals.left, "object")
             ));
         }

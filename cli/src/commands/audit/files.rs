@@ -1,6 +1,6 @@
 //! Where an audit saves its plan and its report, and the files that those must not replace.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{self, Path, PathBuf};
@@ -90,7 +90,8 @@ fn real_path(path: &Path) -> Result<PathBuf> {
     let path = path::absolute(path)?;
     let parts = path.parent().zip(path.file_name());
     let (directory, name) = parts.context("that is not a file name. Give the path of a file")?;
-    Ok(fs::canonicalize(directory)?.join(name))
+    let unreadable = |error| anyhow!("{error}. Create its directory, or choose another");
+    Ok(fs::canonicalize(directory).map_err(unreadable)?.join(name))
 }
 
 /// Whether a file is empty, or is HTML by its name or its first bytes.

@@ -54,7 +54,7 @@ pub async fn list_bucket(
         has_seen_start: false,
     };
     let mut listing = BucketListing::new(bucket.clone(), vec![whole], PAGE_SIZE, MAX_CALLS);
-    let failure = || format!("the bucket {name} could not be listed");
+    let failure = || format!("gs://{name} could not be listed");
     while let Some(objects) = listing.next_page(progress).await.with_context(failure)? {
         objects.into_iter().try_for_each(&mut take)?;
     }
@@ -201,6 +201,12 @@ fn with_advice(error: &StorageError) -> String {
         (_, Some(Diagnosis::Intercepted)) => "check any proxy or firewall on the way to GCS",
         (StorageError::Denied(_), None) => {
             "give your Google identity storage.objects.list on the bucket"
+        }
+        (StorageError::BucketMissing(_), _) => {
+            "check its name, and STORAGE_EMULATOR_HOST if that is set"
+        }
+        (StorageError::Unavailable { .. }, _) => {
+            "try again, or check your network and any STORAGE_EMULATOR_HOST"
         }
         _ => return error.to_string(),
     };

@@ -13,7 +13,17 @@ use serde_json::value::RawValue;
 pub fn parse(line: &[u8]) -> Result<Finding> {
     let finding = serde_json::from_slice(line).map_err(|error| match error.classify() {
         Category::Eof => anyhow!("it is cut off"),
-        Category::Data => anyhow!("a member is missing or wrong at column {}", error.column()),
+        Category::Data => {
+            // Only this message is sure to quote no value.
+            let message = error.to_string();
+            match message
+                .strip_prefix("missing field ")
+                .and_then(|it| it.split(' ').next())
+            {
+                Some(name) => anyhow!("a member is missing or wrong: it has no {name}"),
+                None => anyhow!("a member is missing or wrong at column {}", error.column()),
+            }
+        }
         _ => anyhow!("it is not JSON at column {}", error.column()),
     })?;
     check_object(&finding)?;

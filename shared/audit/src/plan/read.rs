@@ -34,12 +34,13 @@ impl Plan {
     /// Opens a plan, and checks its header.
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let unreadable = || format!("the plan {name} cannot be opened");
+        let unreadable =
+            |error| anyhow!("the plan {name} cannot be opened: {error}. Check its path");
         ensure!(
-            fs::metadata(path).with_context(unreadable)?.is_file(),
+            fs::metadata(path).map_err(unreadable)?.is_file(),
             "{name} is not a regular file. A plan is read twice, so save it to a file first"
         );
-        let file = File::open(path).with_context(unreadable)?;
+        let file = File::open(path).map_err(unreadable)?;
         Self::read_header(name, file)
     }
 

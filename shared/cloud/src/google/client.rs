@@ -105,7 +105,8 @@ impl GcsClient {
         })
     }
 
-    /// Fetches a token and opens a connection in each pool, concurrently. The requests touch no bucket.
+    /// Fetches a token and opens a connection in each pool, concurrently. The requests touch no
+    /// bucket.
     pub(super) async fn warm_up(&self) {
         let connect = |pool: &Client| GoogleReply::fetch(pool.get(&self.base_url), Limits::SMALL);
         drop(tokio::join!(

@@ -1,5 +1,5 @@
-//! The HTTP client that a process uses for all its calls, so that it has one TLS stack, one set of
-//! root certificates and one connection pool.
+//! The HTTP client that a process uses for all its calls, so that it has one TLS stack and one set
+//! of root certificates.
 
 mod resend;
 

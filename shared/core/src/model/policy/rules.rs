@@ -87,11 +87,22 @@ impl FromStr for Rules {
             let before = text.bytes().take(error.span().map_or(0, |span| span.start));
             RulesError {
                 line: 1 + before.filter(|byte| *byte == b'\n').count(),
-                problem: error.message().to_owned(),
+                problem: with_advice(error.message()),
             }
         })?;
         Ok(Self(file.rule))
     }
+}
+
+/// The parser's message, with how to write rules and lists if it is about those.
+fn with_advice(problem: &str) -> String {
+    if problem.contains("expected a sequence") || problem.contains("field `rule`") {
+        return format!(
+            "{problem}. Begin each rule with a line `[[rule]]`, and write a list as \
+             `inline = [\"video/mp4\"]`"
+        );
+    }
+    problem.to_owned()
 }
 
 /// A `type/subtype` in lower case, without wildcards or parameters.
@@ -124,7 +135,9 @@ impl TryFrom<String> for BucketName {
         if is_bucket_name(&text) {
             Ok(Self(text))
         } else {
-            Err(format!("{text:?} is not a bucket name"))
+            Err(format!(
+                "{text:?} is not a bucket name. Give just the name, as in `uploads`"
+            ))
         }
     }
 }

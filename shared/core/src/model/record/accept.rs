@@ -81,7 +81,8 @@ impl Record {
         }
     }
 
-    /// Takes a change, on the conditions that its origin sets.
+    /// Merges a change into the record. One from an export or a plan is merged provisionally, and
+    /// one from an applied plan only if the blob already has a record.
     pub fn accept(&mut self, change: &Change, policy: &Policy, now: Timestamp) -> Accepted {
         let policy = policy.for_blob(&self.blob);
         match change.origin {

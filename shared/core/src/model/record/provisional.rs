@@ -94,7 +94,8 @@ impl Record {
     }
 
     /// Like [`Self::confirm`], after a write of the safety headers alone. The rest is still to be
-    /// written, but a scan must not take this write for an upload and have it made again.
+    /// written. The generation is recorded, or every scan would see a new upload and queue it
+    /// again.
     pub(crate) fn confirm_in_part(&mut self, attempt: Attempt) {
         self.confirm(attempt.revision);
         if self.provisional.is_none() && self.fields.has_blob() {

@@ -63,7 +63,10 @@ impl SyncJob<'_> {
             .await
         {
             Ok(object) => object,
-            Err(error) => return self.fail(read.attempt(token), known, &error, false).await,
+            Err(error) => {
+                drop(object_permit);
+                return self.fail(read.attempt(token), known, &error, false).await;
+            }
         };
 
         let (revision, was_settled) = (read.revision, !read.unsettled);
