@@ -94,7 +94,7 @@ def measure_notifications(meter: Meter) -> dict[str, Column]:
             meter.work(batch_size=1)
             return not meter.stack.queue_length(meter.stack.exports["BLOBSYNC_LIVE_QUEUE_URL"])
 
-        wait_until("the messages that were put off come back", is_drained)
+        wait_until("the deferred messages come back", is_drained)
 
     watched = column(meter, upload_and_attach)
     unwatched = column(

@@ -221,3 +221,11 @@ impl Lab {
         command
     }
 }
+
+#[test]
+fn both_workers_are_deployed_with_the_measured_allocator_setting() {
+    let (name, value) = WORKER_ALLOCATOR;
+    let setting = format!("{name}: \"{value}\"");
+    let template = include_str!("../../template.yaml");
+    assert_eq!(template.matches(&setting).count(), 2);
+}

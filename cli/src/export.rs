@@ -15,9 +15,8 @@ use std::path::Path;
 /// The options of `audit` and `import` for reading an export.
 #[derive(clap::Args)]
 pub struct ExportArgs {
-    /// When the export began, such as 2026-11-05T09:30:00Z. It is the time of each row that has no
-    /// `changed_at`, and a plan or a write needs one. An object that was written after its row's
-    /// time is not set to that row
+    /// When the export began, such as 2026-11-05T09:30:00Z. Needed to make a plan or to write, if
+    /// the rows have no `changed_at`. A row is not applied to an object that was written later
     #[arg(long, value_name = "TIME", requires = "file", value_parser = past_time)]
     pub as_of: Option<Timestamp>,
     /// The Cache-Control header that every object should have, unless its row gives one

@@ -37,7 +37,7 @@ struct Attributes {
     object_generation: Option<String>,
 }
 
-/// The route's state.
+/// Receives Pub/Sub's pushes: checks who sent each one, and records the upload that it reports.
 pub struct NotificationApi {
     watcher: Watcher,
     /// The email of the pushing account. Without one, every push is refused.

@@ -89,6 +89,20 @@ fn a_faulty_rule_is_refused_with_its_line() {
 }
 
 #[test]
+fn a_file_of_the_wrong_shape_is_told_how_to_write_a_rule() {
+    for text in [
+        "inline = [\"video/mp4\"]",
+        "[[rules]]\ninline = [\"video/mp4\"]",
+        "[rule]\ninline = [\"video/mp4\"]",
+        "[[rule]]\ninline = \"video/mp4\"",
+        "[[rule]]\nrule = [{inline = [\"video/mp4\"]}]",
+    ] {
+        let error = text.parse::<Rules>().unwrap_err().to_string();
+        assert!(error.contains("with a line `[[rule]]`"), "{text}: {error}");
+    }
+}
+
+#[test]
 fn a_cache_control_value_must_be_a_list_of_directives() {
     for valid in [
         "no-store",

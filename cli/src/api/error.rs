@@ -13,14 +13,14 @@ pub const READ_THE_LOG: &str =
 /// The JSON of an error from blobsync's API.
 #[derive(Debug, Deserialize)]
 pub struct ErrorBody {
-    /// The error.
+    /// The code and the message, which the API nests under this name.
     pub error: ErrorDetail,
 }
 
 /// An API error's code, for programs, and its message, for people.
 #[derive(Debug, Deserialize)]
 pub struct ErrorDetail {
-    /// Its kind.
+    /// The kind of error, such as `invalid_change`.
     pub code: ErrorCode,
     /// What went wrong.
     pub message: String,

@@ -6,7 +6,7 @@ use crate::exit::Exit;
 use crate::terminal::{Output, name, note};
 use anyhow::{Context, Result};
 use blobsync_core::model::blob::BlobId;
-use blobsync_core::model::policy::CacheControl;
+use blobsync_core::model::policy::{CacheControl, Disposition};
 use blobsync_core::model::record::{ChangeOutcome, State, Status};
 use serde_json::{Map, Value, json};
 use std::time::Duration;
@@ -55,7 +55,7 @@ pub struct PutArgs {
     keep_custom: bool,
     /// The Content-Disposition: attachment or inline, or '' to remove one that an earlier change
     /// set
-    #[arg(long, value_name = "KIND")]
+    #[arg(long, value_name = "KIND", value_parser = disposition)]
     disposition: Option<String>,
     /// The Cache-Control header, or '' to remove one that an earlier change set
     #[arg(long, value_name = "VALUE", value_parser = cache_control)]
@@ -69,6 +69,11 @@ pub struct PutArgs {
     force: bool,
     #[command(flatten)]
     change: ChangeArgs,
+}
+
+fn disposition(text: &str) -> Result<String, &'static str> {
+    let is_valid = text.is_empty() || Disposition::named(text).is_some();
+    (is_valid.then(|| text.to_owned())).ok_or("give attachment, inline, or '' for none")
 }
 
 fn cache_control(text: &str) -> Result<String, String> {

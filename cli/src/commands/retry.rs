@@ -10,8 +10,7 @@ use blobsync_core::model::change::Priority;
 use blobsync_core::model::record::{Cause, Status};
 use blobsync_core::protocol::admin::{ClearedDeadLetters, MAX_PAGE, RetryRequest};
 use blobsync_core::traits::table::Listing;
-use serde::Deserialize;
-use serde::de::value::{Error, StrDeserializer};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,15 +28,15 @@ pub struct RetryArgs {
     all: bool,
     /// Retry only the blobs whose last error has this cause, such as denied. `status` shows the
     /// causes
-    #[arg(long, value_parser = cause)]
+    #[arg(long, value_parser = causes())]
     cause: Option<Cause>,
     /// The blob's service, if not the default one
     #[arg(long, value_name = "NAME", conflicts_with_all = ["all", "cause"])]
     service: Option<String>,
 }
 
-fn cause(name: &str) -> Result<Cause, Error> {
-    Cause::deserialize(StrDeserializer::new(name))
+fn causes() -> impl TypedValueParser<Value = Cause> {
+    PossibleValuesParser::new(Cause::NAMES).try_map(|name| name.parse::<Cause>())
 }
 
 /// Runs `retry`.

@@ -66,7 +66,7 @@ pub struct Difference<'a> {
     kind: Kind,
     service_name: &'a ServiceName,
     key: &'a str,
-    /// The right values.
+    /// The values that the object should have.
     pub expected: FieldValues,
     /// The object's values. `None` for a missing object.
     pub actual: Option<FieldValues>,

@@ -4,7 +4,7 @@
 //! [`gather`] reads the [`export`] and the [`listing`] of each bucket in the [`scope`] into two
 //! sorted files, and [`compare`] walks through both at once. Each object that is wrong becomes a
 //! [`finding`], and those that can be repaired make a [`plan`]. [`apply`] carries that out or
-//! reverts it, and [`scan`] is the deployment's own scheduled audit.
+//! reverts it. [`scan`] is the deployment's daily check, which shares only the listing.
 
 #![deny(clippy::exit, clippy::print_stderr, clippy::print_stdout)]
 

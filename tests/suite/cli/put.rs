@@ -33,3 +33,12 @@ async fn serving_is_sent_only_when_it_is_given() {
     let refused = user.run(&format!("{PUT} --serving page")).await;
     refused.exits(2).says("binary, download, inline");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_wrong_disposition_is_refused_by_its_option() {
+    let api = ScriptedApi::start();
+    let user = User::at(api.url());
+    let refused = user.run(&format!("{PUT} --disposition download")).await;
+    (refused.exits(2).says("--disposition")).says("attachment, inline");
+    assert!(api.script().recorded.is_empty());
+}

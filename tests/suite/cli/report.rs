@@ -66,6 +66,7 @@ async fn a_bad_destination_is_refused_before_the_listing_and_nothing_is_overwrit
         ("new/", "that is not a regular file"),
         ("-", "that is not a regular file"),
         ("new/fix.jsonl", "No such file or directory"),
+        ("blobs.csv/fix.jsonl", "not a directory. Choose another"),
     ] {
         let run = user.run(&format!("{AUDIT} --plan {path}")).await;
         run.exits(2)

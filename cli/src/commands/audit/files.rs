@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{self, Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -55,7 +55,12 @@ impl Files<'_> {
         ensure_other(&target, "the export", self.export)?;
         ensure_other(&target, "the file of rules", self.rules)?;
         let directory = target.parent().context("it has no directory")?;
-        Ok((NamedTempFile::new_in(directory)?, target))
+        // Only the error's kind is shown, since its message names the temporary file.
+        let unwritable = |error: io::Error| anyhow!("{}. Choose another path", error.kind());
+        Ok((
+            NamedTempFile::new_in(directory).map_err(unwritable)?,
+            target,
+        ))
     }
 
     /// Like [`Self::prepare`], with more checks, since a report keeps no copy of what it replaces.

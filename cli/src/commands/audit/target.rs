@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use blobsync_audit::scope::Scope;
 use blobsync_core::model::blob::ServiceName;
 use blobsync_core::model::policy::{Policy, Rules, TypeLists};
-use blobsync_core::model::services::{Service, Services};
+use blobsync_core::model::services::{Service, Services, not_a_bucket_name};
 use blobsync_core::model::settings::Settings;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -138,7 +138,7 @@ impl TargetArgs {
             let own_name = || bucket.chars().take(128).collect::<String>().parse();
             let name = service.clone().map_or_else(own_name, Ok);
             Ok(Service {
-                name: name.map_err(|_| format!("{bucket:?} is not a bucket name"))?,
+                name: name.map_err(|_| not_a_bucket_name(bucket))?,
                 bucket: bucket.clone(),
             })
         };

@@ -18,7 +18,7 @@ const WARNING_GAP: Duration = Duration::from_mins(1);
 
 /// What becomes of a job after an attempt.
 pub enum JobAction {
-    /// It has ended.
+    /// The job needs no more attempts, and has this outcome.
     Finish(JobOutcome),
     /// It gets another attempt after this long.
     Wait(Duration),

@@ -18,12 +18,12 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 pub struct FinishedWrites(Vec<u8>);
 
 impl FinishedWrites {
-    /// How many it has.
+    /// The number of writes in the set.
     pub fn count(&self) -> u64 {
         self.0.iter().map(|byte| u64::from(byte.count_ones())).sum()
     }
 
-    /// Whether it has the write at this index.
+    /// Whether the set has the write at this index.
     pub fn has(&self, index: u64) -> bool {
         let (byte, bit) = locate(index);
         self.0.get(byte).is_some_and(|byte| byte & bit != 0)

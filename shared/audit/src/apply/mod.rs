@@ -32,9 +32,9 @@ use std::sync::Arc;
 /// Which of a plan's two sets of values a run writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
-    /// The new ones.
+    /// The new values, which repair each object.
     Apply,
-    /// The old ones.
+    /// The old values, which undo the repair.
     Revert,
 }
 

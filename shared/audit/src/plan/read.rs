@@ -38,7 +38,8 @@ impl Plan {
             |error| anyhow!("the plan {name} cannot be opened: {error}. Check its path");
         ensure!(
             fs::metadata(path).map_err(unreadable)?.is_file(),
-            "{name} is not a regular file. A plan is read twice, so save it to a file first"
+            "{name} is not a regular file. Give the path of a saved plan: it is read twice, so it \
+             cannot come from a pipe"
         );
         let file = File::open(path).map_err(unreadable)?;
         Self::read_header(name, file)

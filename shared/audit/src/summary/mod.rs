@@ -26,9 +26,9 @@ use std::collections::BTreeMap;
 const MAX_TYPED_GROUPS: usize = 1000;
 /// How many samples all the groups share.
 const SHARED_SAMPLES: usize = 5000;
-/// The least that a group's share of the samples can be.
+/// The fewest samples that a group may keep, however many groups there are.
 const MIN_GROUP_SAMPLES: usize = 3;
-/// The most that it can be.
+/// The most samples that one group keeps.
 const MAX_GROUP_SAMPLES: usize = 500;
 
 /// The counts, groups and samples of the findings that were added.

@@ -33,8 +33,8 @@ impl Phrase {
         if !finding.is_planned() {
             return vec![match finding.kind {
                 Kind::Missing => Self::Missing,
-                _ if finding.is_uploading => Self::Uploading,
-                _ => Self::ChangedSinceExport,
+                Kind::Unsafe | Kind::Drift if finding.is_uploading => Self::Uploading,
+                Kind::Unsafe | Kind::Drift => Self::ChangedSinceExport,
             }];
         }
         let values = |field: &str| (value(&finding.old, field), value(&finding.new, field));

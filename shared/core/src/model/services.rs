@@ -37,10 +37,7 @@ impl Services {
         for (index, service) in services.iter().enumerate() {
             let Service { name, bucket } = service;
             if !is_bucket_name(bucket) {
-                return Err(format!(
-                    "{bucket:?} is not a bucket name, which has 3 to 222 lower-case letters, \
-                     digits, `-`, `_` or `.`"
-                ));
+                return Err(not_a_bucket_name(bucket));
             }
             if services[..index].iter().any(|other| other.name == *name) {
                 return Err(format!(
@@ -101,6 +98,14 @@ fn parse_pair(pair: &str) -> Result<Service, String> {
             .map_err(|problem| format!("the service name {name:?} {problem}"))?,
         bucket: bucket.trim().to_owned(),
     })
+}
+
+/// The message for text that was given as a bucket's name, and cannot be one.
+pub fn not_a_bucket_name(text: &str) -> String {
+    format!(
+        "{text:?} is not a bucket name. Give just the name, which has 3 to 222 lower-case letters, \
+         digits, `-`, `_` or `.`"
+    )
 }
 
 /// Checks a name by [GCS's rules](https://cloud.google.com/storage/docs/buckets#naming). One that

@@ -20,7 +20,7 @@ pub struct NameRange {
 /// A part of a bucket that a listing has yet to cover, from which it can be resumed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RemainingRange {
-    /// The names.
+    /// The object names that are still to be listed.
     pub range: NameRange,
     /// Whether the object named `start` has been listed already, and must be skipped.
     pub has_seen_start: bool,

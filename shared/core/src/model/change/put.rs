@@ -12,9 +12,9 @@ const MAX_CLOCK_LEAD: Duration = Duration::from_mins(5);
 
 /// The fields of a [`Put`] as their sender wrote them.
 pub struct RawPut<'a> {
-    /// Of any length.
+    /// The file name, not yet cut to its limit.
     pub filename: &'a str,
-    /// Of any length, and perhaps malformed.
+    /// The content type, which may be malformed or too long.
     pub content_type: Option<&'a str>,
     /// The name of a [`Serving`].
     pub serving: Option<&'a str>,

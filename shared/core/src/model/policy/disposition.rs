@@ -22,9 +22,9 @@ const ESCAPED_IN_UTF8: &AsciiSet = &ESCAPED_IN_BOTH.remove(b'&');
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Disposition {
-    /// Saves it as a file.
+    /// The browser saves the object as a file.
     Attachment,
-    /// Shows it.
+    /// The browser shows the object.
     Inline,
 }
 

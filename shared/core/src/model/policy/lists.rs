@@ -99,7 +99,8 @@ pub(super) fn plain_type(item: &str) -> Result<String, String> {
             Ok(item.to_ascii_lowercase())
         }
         _ => Err(format!(
-            "{item:?} is not a plain `type/subtype`, without wildcards or parameters"
+            "{item:?} is not a plain `type/subtype`, without wildcards or parameters. List each \
+             type in full, as in `video/mp4`"
         )),
     }
 }

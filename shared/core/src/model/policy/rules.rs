@@ -3,7 +3,7 @@
 
 use super::CacheControl;
 use super::lists::plain_type;
-use crate::model::services::is_bucket_name;
+use crate::model::services::{is_bucket_name, not_a_bucket_name};
 use serde::{Deserialize, Serialize};
 use std::str::FromStr;
 
@@ -96,7 +96,7 @@ impl FromStr for Rules {
 
 /// The parser's message, with how to write rules and lists if it is about those.
 fn with_advice(problem: &str) -> String {
-    if problem.contains("expected a sequence") || problem.contains("field `rule`") {
+    if problem.contains("expected a sequence") || problem.contains("`rule`") {
         return format!(
             "{problem}. Begin each rule with a line `[[rule]]`, and write a list as \
              `inline = [\"video/mp4\"]`"
@@ -135,9 +135,7 @@ impl TryFrom<String> for BucketName {
         if is_bucket_name(&text) {
             Ok(Self(text))
         } else {
-            Err(format!(
-                "{text:?} is not a bucket name. Give just the name, as in `uploads`"
-            ))
+            Err(not_a_bucket_name(&text))
         }
     }
 }

@@ -13,13 +13,13 @@ pub struct Decision {
     pub attempt: Attempt,
     /// What to write. It may change nothing.
     pub patch: Patch,
-    /// What the write is for.
+    /// Why the object is written, which decides what the record says afterwards.
     pub purpose: Purpose,
     /// Whether a provisional change was dropped, because the object is newer.
     pub has_fallen_back: bool,
 }
 
-/// What a write is for.
+/// Why a worker writes an object, or leaves it alone.
 #[derive(Debug, Clone, Copy)]
 pub enum Purpose {
     /// It sets the object to its blob, which is then served this way.

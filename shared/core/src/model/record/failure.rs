@@ -8,7 +8,18 @@ const MAX_MESSAGE_CHARACTERS: usize = 1000;
 
 /// The kind of a blob's last error. `docs/api.md` says which kinds are retried, and for how long.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -36,6 +47,9 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// The words for all the causes.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     /// The word for it in the API and logs.
     pub fn as_str(self) -> &'static str {
         self.into()

@@ -75,7 +75,7 @@ pub struct Record {
     pub state: State,
     /// When it entered that state. For a pending blob, when its oldest unsynced change came.
     pub since: Timestamp,
-    /// The newest revision.
+    /// A counter that rises with each queued change, retry and delete.
     pub revision: Revision,
     /// The newest revision that a live change made, from which [`Self::priority`] follows. It is
     /// reset when the blob becomes pending again.

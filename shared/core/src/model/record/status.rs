@@ -45,7 +45,7 @@ pub struct Status {
     pub changed_at: Option<Timestamp>,
     /// The queue that its pending work is on.
     pub priority: Priority,
-    /// The newest revision.
+    /// A counter that rises with each queued change, retry and delete.
     pub revision: Revision,
     /// The attempts at that revision, a successful one included.
     pub attempts: u32,

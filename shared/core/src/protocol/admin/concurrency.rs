@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// The highest value of the template's `LiveWorkers` that Lambda allows.
 const MOST_LIVE_WORKERS: u32 = 1000;
-/// The lowest such value.
+/// The lowest value of `LiveWorkers` that Lambda allows.
 const FEWEST_LIVE_WORKERS: u32 = 2;
 
 /// The reply to `GET /admin/concurrency`: how many functions the account may run at once, and how

@@ -76,7 +76,7 @@ impl ObjectReport {
 pub enum Access {
     /// To read an object's metadata.
     Read,
-    /// To write it.
+    /// To write an object's metadata.
     Update,
 }
 

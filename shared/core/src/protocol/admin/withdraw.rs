@@ -24,7 +24,7 @@ pub struct PlannedChange {
     /// Its blob, under the service name that the blob's record has.
     #[serde(flatten)]
     pub blob: BlobId,
-    /// Its time.
+    /// The time that the change was sent with.
     pub changed_at: Timestamp,
     /// The generation of the object that it was planned for.
     pub generation: u64,

@@ -10,8 +10,8 @@ use std::ops::RangeInclusive;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 
-/// The most blobs in progress. Each has a connection to storage, and Lambda allows 1,024 open
-/// files.
+/// The most blobs in progress. Each may hold a connection to storage for its write. Reads take up
+/// to [`OBJECTS_AT_ONCE`] more, and Lambda allows 1,024 open files.
 const SLOTS: usize = 400;
 /// The most blobs that are between reading their object and claiming their record. An uploader can
 /// fill an object with custom metadata, which no record tells of in advance.
@@ -41,7 +41,8 @@ impl Window {
         }
     }
 
-    /// Waits for room to hold an object. `None` if the window closes during the wait.
+    /// Waits for room to hold an object. `None` if the window closes during the wait. Room that is
+    /// free is given even after that, so that a blob in progress can start again after a race.
     pub async fn admit_object(&self) -> Option<SemaphorePermit<'_>> {
         timeout_at(self.closes_at, self.objects.acquire())
             .await
