@@ -51,12 +51,12 @@ impl CallOut {
     }
 }
 
-/// How many writes start a download and how many lift one. `None` if there are none of either.
+/// How many writes add an `attachment`, and how many remove one. `None` if no write does either.
 pub fn download_counts(effects: &Effects, writes: u64) -> Option<String> {
-    let (started, lifted) = (effects.downloads_started, effects.downloads_lifted);
-    (started + lifted > 0).then(|| {
-        let (writes, started, lifted) = (count(writes, "write"), grouped(started), grouped(lifted));
-        format!("Of {writes}, {started} will start a download and {lifted} will lift one.")
+    let (added, removed) = (effects.attachments_added, effects.attachments_removed);
+    (added + removed > 0).then(|| {
+        let (writes, added, removed) = (count(writes, "write"), grouped(added), grouped(removed));
+        format!("Of {writes}, {added} will add a download header and {removed} will remove one.")
     })
 }
 

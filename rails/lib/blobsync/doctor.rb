@@ -61,7 +61,7 @@ module Blobsync
       return [] if ActiveStorage.binary_content_type == BINARY_TYPE
 
       [Finding.new("binary_content_type: the app uses #{ActiveStorage.binary_content_type}, which the deployment " \
-                   "rewrites as #{BINARY_TYPE}. Use that to save the write.",
+                   "rewrites as #{BINARY_TYPE}.",
                    "Set config.active_storage.binary_content_type to #{BINARY_TYPE.inspect}, so that such uploads " \
                    "need no second write to GCS.")]
     end

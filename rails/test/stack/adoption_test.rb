@@ -67,7 +67,7 @@ class AdoptionTest < StackCase
     assert_equal <<~TEXT, output
       Advice: content_types_to_serve_as_binary: only the deployment lists text/html. The stricter side wins.
       Advice: content_types_allowed_inline: only the app lists video/mp4. The stricter side wins.
-      Advice: binary_content_type: the app uses application/x-download, which the deployment rewrites as application/octet-stream. Use that to save the write.
+      Advice: binary_content_type: the app uses application/x-download, which the deployment rewrites as application/octet-stream.
     TEXT
   end
 

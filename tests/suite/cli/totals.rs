@@ -60,7 +60,7 @@ missing in blobsync-dev: 1 row without an object
   Pages and SVG can then run, so allow those only for trusted uploaders.
 + 4 objects will begin to display: 4 audio files.
   Browsers download these today, and will show them instead.
-Of 141 writes, 132 will start a download and 4 will lift one.
+Of 141 writes, 132 will add a download header and 4 will remove one.
 
 ";
     let gcs = StandIn::start(&[BUCKET]);

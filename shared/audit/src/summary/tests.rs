@@ -127,7 +127,7 @@ fn a_finding_without_a_write_says_why_and_has_no_effect() {
 fn an_svg_that_is_already_a_download_stops_displaying_when_it_loses_its_type() {
     let effects = summary_of(&[finding("image/svg+xml|attachment", BINARY)]).effects;
     assert_eq!(effects.stop_displaying, [(Media::Image, 1)].into());
-    assert_eq!(effects.downloads_started, 0);
+    assert_eq!(effects.attachments_added, 0);
 }
 
 #[test]
@@ -175,8 +175,8 @@ fn the_effects_are_exact_however_many_groups_are_folded() {
         let [videos, pages, zips, binaries] =
             ["video/", "text/", "a/", "application/"].map(planned);
         let expected = Effects {
-            downloads_started: videos + pages + zips,
-            downloads_lifted: binaries,
+            attachments_added: videos + pages + zips,
+            attachments_removed: binaries,
             stop_displaying: [(Media::Video, videos), (Media::Page, pages)].into(),
             begin_displaying: [(Media::Image, binaries)].into(),
             begin_running: 0,
@@ -193,8 +193,8 @@ fn swapping_old_and_new_swaps_the_effects() {
             std::mem::swap(&mut finding.old, &mut finding.new);
         }
         let expected = Effects {
-            downloads_started: forward.downloads_lifted,
-            downloads_lifted: forward.downloads_started,
+            attachments_added: forward.attachments_removed,
+            attachments_removed: forward.attachments_added,
             begin_running: forward.stop_displaying[&Media::Page],
             stop_displaying: forward.begin_displaying,
             begin_displaying: forward.stop_displaying,
