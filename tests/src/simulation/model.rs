@@ -180,7 +180,7 @@ impl Model {
             || status["disposition"].is_string()
             || allows("disposition", kind(object), uploaded, false)
             || (was_forced && history.was_forced && kind(object).is_none());
-        (!is_right).then_some("the kind of contentDisposition")
+        (!is_right).then_some("kind of contentDisposition")
     }
 }
 
